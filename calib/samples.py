@@ -11,7 +11,7 @@ from calib.errors import CalibError
 from calib.question import Question, digest
 from calib.questions import check_source, is_public, load_questions
 from calib.store import Record, Store
-from calib.study import Study
+from calib.study import Experiment, QuestionSet, Study
 
 
 @dataclass(frozen=True)
@@ -45,13 +45,16 @@ class Samples:
             if not is_public(entry.name):
                 self._load(entry.name)
 
-    def select(self, n: int | None = None, *, free_text: bool = False) -> list[Item]:
-        """The study's questions, set by set: at most the first `n` of each, and if asked no multiple choice."""
-        samples = (
-            self.sample(entry.name, min(size := entry.n or self.study.n, n or size))
-            for entry in self.study.questions
-        )
-        return [item for sample in samples for item in sample if not (free_text and item.choice)]
+    def select(self, *, free_text: bool = False) -> list[Item]:
+        """The study's questions, set by set; if asked, without multiple choice."""
+        items = (item for entry in self.study.questions for item in self._first(entry))
+        return [item for item in items if not (free_text and item.choice)]
+
+    def subsample(self, experiment: Experiment, n: int | None = None) -> list[Item]:
+        """An experiment's free-text questions: the first `n`, or its own `n`, of each set that it takes."""
+        n = n or getattr(self.study, experiment).n
+        taken = (entry for entry in self.study.questions if experiment not in entry.skip)
+        return [item for entry in taken for item in self._first(entry, n) if not item.choice]
 
     def max_tokens(self, item: Item) -> int:
         own = (entry.max_tokens for entry in self.study.questions if entry.name == item.source)
@@ -102,6 +105,10 @@ class Samples:
         if item.fingerprint not in texts:
             raise CalibError(f"This folder's sample of {item.source} came from another version of that set.")
         return texts[item.fingerprint]
+
+    def _first(self, entry: QuestionSet, n: int | None = None) -> list[Item]:
+        size = entry.n or self.study.n
+        return self.sample(entry.name, min(size, n or size))
 
     def _load(self, source: str, n: int | None = None) -> dict[str, Question]:
         endless = source == "traps"

@@ -22,6 +22,7 @@ from calib.errors import CalibError, suggest
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
 Mode = Literal["think", "no_think"]
 Budget = Literal["none", "light", "medium", "heavy"]
+Experiment = Literal["progression", "ablations", "slow_thinking", "forcing", "robustness", "cabstop"]
 Count = Annotated[int, Field(ge=1, le=1_000_000, strict=True)]
 Listed = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 Distinct = AfterValidator(lambda values: tuple(dict.fromkeys(values)))
@@ -91,6 +92,7 @@ class QuestionSet(Settings):
     name: str
     n: Count | None = None
     max_tokens: Count | None = None
+    skip: Annotated[tuple[Experiment, ...], Listed] = ()  # the experiments that leave this set out
 
 
 class Subsample(Settings):
@@ -117,6 +119,7 @@ class Forcing(Subsample):
 
 
 class Robustness(Subsample):
+    sampled: Count | None = None  # questions of each set with sampled chains; by default, `n`
     runs: int = Field(default=5, ge=2, le=100)
     temperature: float = Field(default=0.6, gt=0)
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from calib.analysis import robustness as analysis
-from calib.experiments import benchmark, robustness
+from calib.experiments import benchmark, cot_progression, robustness
 from calib.runs import Run
 from calib.study import Model
 from calib.subjects import Subject
@@ -46,6 +46,20 @@ def test_plans_reuse_the_benchmark_and_vary_one_thing(tmp_path):
     sampled = robustness.sampled(run)
     assert {(step.subject.mode, step.settings["temperature"]) for step in sampled} == {("think", 0.6)}
     assert len({step.settings["seed"] for step in sampled}) == 5
+
+
+def test_sampled_chains_can_cover_more_questions_than_the_other_conditions(tmp_path):
+    run = Run(n=4, out=tmp_path, settings={"robustness.n": 1, "robustness.sampled": 3}, offline=True)
+    plans = (robustness.prompted, robustness.scales, robustness.sampled)
+    assert [len({step.item for step in plan(run)}) for plan in plans] == [1, 1, 3]
+
+
+def test_a_set_stays_out_of_just_the_experiments_that_it_skips(tmp_path):
+    sets = ["triviaqa", {"name": "nonambigqa", "skip": ["robustness"]}]
+    run = Run(n=2, out=tmp_path, settings={"questions": sets}, offline=True)
+    plans = (robustness.prompted, robustness.sampled, benchmark.plan, cot_progression.plan)
+    taken = [{step.item.questions for step in plan(run)} for plan in plans]
+    assert taken == [{"triviaqa"}] * 2 + [{"triviaqa", "nonambigqa"}] * 2
 
 
 def test_a_chat_service_skips_only_the_led_prompts(tmp_path):

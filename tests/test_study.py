@@ -25,6 +25,7 @@ def test_shipped_studies_are_valid(name):
         ('engine = "vlm"', "'local', 'vllm', 'completions' or 'chat'"),
         ('models = ["a/b", "a/b"]', "a/b is listed twice"),
         ('models = [{ id = "a/b", counterpart = "c/d" }]', "counterpart c/d is not among"),
+        ('questions = [{ name = "bundled", skip = "ablation" }]', "skip.0: Input should be .*'ablations'"),
         ("models = []", "at models"),
         ('judge = ["a", "b"]', "'judge' takes one value, not 2"),
         ("judge = false", "at judge.id: Input should be a valid string"),

@@ -46,7 +46,7 @@ def _steps(run: Run, items: list[Item]) -> list[Step]:
 
 
 def plan(run: Run) -> list[Step]:
-    return _steps(run, run.samples.select(run.study.ablations.n, free_text=True))
+    return _steps(run, run.samples.subsample("ablations"))
 
 
 def example(run: Run) -> list[Step]:

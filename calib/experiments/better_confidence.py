@@ -15,13 +15,13 @@ def plan(run: Run) -> list[Step]:
     own, subjects = run.study.progression, run.subjects.select(continuing=True)
     return [
         cot_progression.along(benchmark.chain(run, subject, item), own.every)
-        for item in run.samples.select(own.n, free_text=True)
+        for item in run.samples.subsample("progression")
         for subject in cdur_cabstop.preferring(subjects, "think")
     ]
 
 
 def sampled(run: Run) -> list[Step]:
-    """Self-consistency's chains, on those of the same questions that `robustness.n` takes."""
+    """Self-consistency's chains, on those of the same questions that have them."""
     ours = {(step.subject.model.id, step.item) for step in plan(run)}
     return [step for step in robustness.sampled(run) if (step.subject.model.id, step.item) in ours]
 
@@ -42,7 +42,7 @@ def reading(step: Step, every: int | None) -> Step:
 def example(run: Run) -> list[Step]:
     """Notebook 02's worked example; and, if there may be a fit, the read-outs to apply it to."""
     steps = cot_progression.example(run)
-    fitted = len(run.samples.select(run.study.progression.n, free_text=True)) >= MIN_QUESTIONS
+    fitted = len(run.samples.subsample("progression")) >= MIN_QUESTIONS
     return steps + [reading(step, run.study.progression.every) for step in steps if fitted]
 
 

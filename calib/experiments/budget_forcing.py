@@ -27,7 +27,7 @@ def rounds(run: Run, subject: Subject, item: Item) -> list[Step]:
 
 def plan(run: Run) -> list[Step]:
     thinkers = run.subjects.select("think", continuing=True)
-    items = run.samples.select(run.study.forcing.n, free_text=True)
+    items = run.samples.subsample("forcing")
     return [step for item in items for subject in thinkers for step in rounds(run, subject, item)]
 
 

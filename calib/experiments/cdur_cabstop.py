@@ -59,9 +59,7 @@ def _budgeted(run: Run, subject: Subject, item: Item, budget: Budget, seed: int)
 def checkpoints(run: Run) -> list[Step]:
     """The traps' chains and the benchmark's, each read out for all the stop rules at once."""
     scale = run.study.cabstop.confidence
-    others = [
-        item for item in run.samples.select(run.study.cabstop.n, free_text=True) if item.source != "traps"
-    ]
+    others = [item for item in run.samples.subsample("cabstop") if item.source != "traps"]
     chains = [_trap_chain(run, subject, item) for item in traps(run) for subject in _stoppable(run)]
     chains += [benchmark.chain(run, one, item, scale=scale) for item in others for one in _stoppable(run)]
     return [_read(run, chain) for chain in chains]

@@ -14,7 +14,7 @@ def along(source: Step, every: int | None = None) -> Step:
 
 
 def _chains(run: Run) -> list[Step]:
-    items = run.samples.select(run.study.progression.n, free_text=True)
+    items = run.samples.subsample("progression")
     return [benchmark.chain(run, one, item) for item in items for one in run.subjects.select(continuing=True)]
 
 

@@ -42,7 +42,7 @@ def alternatives(run: Run, subject: Subject, item: Item) -> list[Step]:
 
 
 def _items(run: Run) -> list[Item]:
-    return run.samples.select(run.study.robustness.n, free_text=True)
+    return run.samples.subsample("robustness")
 
 
 def _with_scale(run: Run, subject: Subject, item: Item, name: str) -> Step:
@@ -81,7 +81,7 @@ def sampled(run: Run) -> list[Step]:
             temperature=settings.temperature,
             seed=derive(run.study.seed, KIND, number),
         )
-        for item in _items(run)
+        for item in run.samples.subsample("robustness", settings.sampled)
         for subject in subjects
         for number in range(1, settings.runs + 1)
     ]

@@ -55,7 +55,7 @@ def _steps(run: Run, items: list[Item], teachers: list[tuple[Subject, Subject]])
 
 
 def plan(run: Run) -> list[Step]:
-    return _steps(run, run.samples.select(run.study.slow_thinking.n, free_text=True), _teachers(run))
+    return _steps(run, run.samples.subsample("slow_thinking"), _teachers(run))
 
 
 def exemplars(run: Run) -> list[Step]:
