@@ -1,9 +1,9 @@
 """How often each grader agrees with people's verdicts on EVOUNA (Wang et al. 2023, Apache-2.0).
 
-    python benchmarks/grading.py FOLDER [--half tuning]
+    python benchmarks/grading.py FOLDER [--half tuning] [--judge OUT]
 
 FOLDER holds evouna_*.jsonl, with `question`, `answers`, `prediction` and `human_correct` in each row.
-A hash of the question splits the rows in two: the rules are developed on one half and reported on the other.
+A hash of the question splits the rows in two: graders are developed on one half and reported on the other.
 """
 
 import argparse
@@ -11,15 +11,19 @@ import json
 import re
 import string
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
 
 from calib.matching import match
-from calib.question import digest
+from calib.question import Question, digest
+from calib.runner import Runner
+from calib.runs import Run
 
 SEED = 0
 HALVES = ("tuning", "held-out")
+SHORT = "_fid"  # ends the names of the files of short answers
 
 
 def contains(prediction: str, answers: list[str]) -> bool:
@@ -40,11 +44,27 @@ def read_half(path: Path, half: str) -> pd.DataFrame:
     return pd.DataFrame(row for row in rows if HALVES[int(digest(SEED, row["question"]), 16) % 2] == half)
 
 
-def scores(path: Path, half: str) -> Iterator[dict[str, object]]:
+def judged(rows: pd.DataFrame, out: Path) -> list[bool]:
+    """A study's own grading: the rules, then the default judge. Verdicts are kept in `out`, so it resumes."""
+    run = Run(questions="bundled", out=out)
+    answers = [
+        (run.samples.adopt(Question(row.question, tuple(row.answers))), row.prediction)
+        for row in rows.itertuples()
+    ]
+    with run.store.writing(), closing(Runner(run.store, run.samples)) as runner:
+        run.grader.grade(run.grader.ungraded(answers), runner)
+    return [run.grader.verdicts(*answer)["correct"] for answer in answers]
+
+
+def scores(path: Path, half: str, out: Path | None) -> Iterator[dict[str, object]]:
     rows = read_half(path, half)
     human = rows["human_correct"]
-    for name, grader in GRADERS.items():
-        accepted = pd.Series(map(grader, rows["prediction"], rows["answers"]))
+    verdicts = {
+        name: list(map(grader, rows["prediction"], rows["answers"])) for name, grader in GRADERS.items()
+    }
+    if out and path.stem.endswith(SHORT):
+        verdicts["rules, then judge"] = judged(rows, out)
+    for name, accepted in pd.DataFrame(verdicts).items():
         yield {
             "file": path.stem,
             "grader": name,
@@ -59,10 +79,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--half", choices=HALVES, default="held-out")
+    parser.add_argument(
+        "--judge", type=Path, metavar="OUT", help="also judge the short answers, and keep the verdicts here"
+    )
     arguments = parser.parse_args()
     if not (paths := sorted(arguments.folder.glob("evouna_*.jsonl"))):
         parser.error(f"{arguments.folder} holds no evouna_*.jsonl file.")
-    table = pd.DataFrame(row for path in paths for row in scores(path, arguments.half))
+    table = pd.DataFrame(row for path in paths for row in scores(path, arguments.half, arguments.judge))
     print(table.to_string(index=False, float_format="{:.1%}".format))
 
 
