@@ -24,7 +24,15 @@ class Tile:
 
     pages: Any  # a slice of the cache, or an index into it
     queries: Any  # [pages * key heads * readers * heads a key head], into the flattened queries
-    bias: Any  # [pages * key heads, readers * heads a key head, PAGE]
+    bias: Any  # [pages * key heads, PAGE, readers * heads a key head]
+    copy: Any = None  # where an index's pages are gathered: fresh memory costs more than the copying
+
+    def take(self, layer: Any) -> Any:
+        """Its pages of one layer's keys or values, valid until the next call."""
+        if isinstance(self.pages, slice):
+            return layer[self.pages].flatten(0, 1)
+        self.copy = torch.index_select(layer, 0, self.pages, out=self.copy)
+        return self.copy.flatten(0, 1)
 
 
 class Plan:
@@ -57,7 +65,7 @@ class Plan:
             bias = torch.where(torch.from_numpy(seen).to(device), 0.0, HIDDEN).to(self.cache.dtype)
             bias = bias[:, None, :, None].expand(-1, key_heads, -1, heads // key_heads, -1)
             queries = torch.from_numpy(owners[-1].clip(0)).to(device)
-            self.tiles.append(Tile(index, queries, bias.flatten(2, 3).flatten(0, 1)))
+            self.tiles.append(Tile(index, queries, bias.flatten(2, 3).flatten(0, 1).mT.contiguous()))
 
         # For each token and head, the places of its partial results, in one bag each.
         owner = np.concatenate(owners)
@@ -98,10 +106,11 @@ def attend(module: Any, query: Any, key: Any, value: Any, mask: Any, *, plan: Pl
     outputs, totals = [], []
     for tile in plan.tiles:
         asked = queries.index_select(0, tile.queries).view(len(tile.bias), -1, width)
-        scores = torch.baddbmm(tile.bias, asked, _take(keys, tile.pages).mT, alpha=scale)
+        # Keys on the left: the kernel rearranges its right operand, and the queries are the smaller one.
+        scores = torch.baddbmm(tile.bias, tile.take(keys), asked.mT, alpha=scale).mT.contiguous()
         weights = scores.softmax(-1)
         totals.append((scores.amax(-1).float() - weights.amax(-1).float().log()).flatten())  # log-sum-exp
-        outputs.append(torch.bmm(weights, _take(values, tile.pages)).view(-1, width))
+        outputs.append(torch.bmm(weights, tile.take(values)).view(-1, width))
 
     total = torch.cat(totals)[plan.parts]
     blank = total.new_zeros(tokens * heads)
@@ -111,10 +120,6 @@ def attend(module: Any, query: Any, key: Any, value: Any, mask: Any, *, plan: Pl
         plan.parts, torch.cat(outputs), plan.starts, mode="sum", per_sample_weights=share.to(keys.dtype)
     )
     return merged.view(1, tokens, heads, width).to(query.dtype), None
-
-
-def _take(layer: Any, pages: Any) -> Any:
-    return (layer[pages] if isinstance(pages, slice) else layer.index_select(0, pages)).flatten(0, 1)
 
 
 AttentionInterface.register(NAME, attend)
