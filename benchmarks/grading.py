@@ -1,6 +1,6 @@
 """How often each grader agrees with people's verdicts on EVOUNA (Wang et al. 2023, Apache-2.0).
 
-    python benchmarks/grading.py FOLDER [--half tuning] [--judge OUT]
+    python benchmarks/grading.py FOLDER [--half tuning] [-n N] [--judge OUT]
 
 FOLDER holds evouna_*.jsonl, with `question`, `answers`, `prediction` and `human_correct` in each row.
 A hash of the question splits the rows in two: graders are developed on one half and reported on the other.
@@ -40,8 +40,10 @@ GRADERS = {"containment": contains, "rules": match}
 
 
 def read_half(path: Path, half: str) -> pd.DataFrame:
-    rows = map(json.loads, path.read_bytes().splitlines())
-    return pd.DataFrame(row for row in rows if HALVES[int(digest(SEED, row["question"]), 16) % 2] == half)
+    """In the order of the questions' hashes, so that the first rows are a random sample."""
+    rows = pd.DataFrame(map(json.loads, path.read_bytes().splitlines()))
+    rows.index = pd.Index(digest(SEED, question) for question in rows.question)
+    return rows[[HALVES[int(name, 16) % 2] == half for name in rows.index]].sort_index(ignore_index=True)
 
 
 def judged(rows: pd.DataFrame, out: Path) -> list[bool]:
@@ -56,8 +58,8 @@ def judged(rows: pd.DataFrame, out: Path) -> list[bool]:
     return [run.grader.verdicts(*answer)["correct"] for answer in answers]
 
 
-def scores(path: Path, half: str, out: Path | None) -> Iterator[dict[str, object]]:
-    rows = read_half(path, half)
+def scores(path: Path, half: str, n: int | None, out: Path | None) -> Iterator[dict[str, object]]:
+    rows = read_half(path, half)[:n]
     human = rows["human_correct"]
     verdicts = {
         name: list(map(grader, rows["prediction"], rows["answers"])) for name, grader in GRADERS.items()
@@ -79,13 +81,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--half", choices=HALVES, default="held-out")
+    parser.add_argument("-n", type=int, help="rows from each file; by default, the whole half")
     parser.add_argument(
         "--judge", type=Path, metavar="OUT", help="also judge the short answers, and keep the verdicts here"
     )
     arguments = parser.parse_args()
     if not (paths := sorted(arguments.folder.glob("evouna_*.jsonl"))):
         parser.error(f"{arguments.folder} holds no evouna_*.jsonl file.")
-    table = pd.DataFrame(row for path in paths for row in scores(path, arguments.half, arguments.judge))
+    table = pd.DataFrame(
+        row for path in paths for row in scores(path, arguments.half, arguments.n, arguments.judge)
+    )
     print(table.to_string(index=False, float_format="{:.1%}".format))
 
 
