@@ -200,7 +200,7 @@ def fit(run: Run, model: str | None = None, *, risk: float | None = None) -> Fit
         questions=len(answers),
         max_tokens=max(step.root.settings["max_tokens"] for step in steps),
         every=every,
-        confidence=Logistic.fit(answers, signals.available(answers)),
+        confidence=Logistic.fit(answers, signals.to_fit(answers)),
         stop=stop,
         note=note,
     )

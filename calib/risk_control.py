@@ -82,7 +82,7 @@ def untested(live: pd.DataFrame, every: int) -> tuple[CombinedStop, pd.DataFrame
     """A rule with no threshold yet, fitted on half of the questions; and the other half, one for each cluster."""
     fitted = live.cluster.isin(combined.shuffled(live, seed=1)[: combined.size(live) // 2])
     rest = live[~fitted]
-    rule = CombinedStop(Logistic.fit(live[fitted], signals.available(live)), every)
+    rule = CombinedStop(Logistic.fit(live[fitted], signals.to_fit(live)), every)
     return rule, rest.merge(rest.drop_duplicates("cluster")[signals.CHAIN])
 
 

@@ -1,6 +1,7 @@
 """What a chain's read-outs say about the latest of its answers. No signal looks at a later read-out.
 
-{"stated": 0.85, "class_mean": 0.78, "answer_probability": 0.91, "stability": 0.75, "log_length": 5.55}
+{"stated": 0.85, "class_mean": 0.78, "answer_probability": 0.91, "stability": 0.5, "support": 0.75,
+ "log_length": 5.55}
 """
 
 import math
@@ -12,11 +13,21 @@ import pandas as pd
 
 from calib.analysis.tables import SETTING
 from calib.classes import MIDPOINTS
+from calib.matching import match
 from calib.stop_rules import Checkpoint, same_answer
 
-NAMES = ("stated", "class_mean", "answer_probability", "stability", "log_length")
+NAMES = ("stated", "class_mean", "answer_probability", "stability", "support", "log_length")
+FROM_PROBES = ("stability", "support")  # they need the earlier read-outs
 CHAIN = [*SETTING, "question"]
 _same = lru_cache(maxsize=2**16)(same_answer)  # a chain repeats a few answers many times
+
+
+@lru_cache(maxsize=2**16)
+def _supports(first: object, second: object) -> bool:
+    """Whether either answer would be graded right against the other, as "The Drin flows there" and "Drin"."""
+    if not isinstance(first, str) or not isinstance(second, str):
+        return False
+    return _same(first, second) or match(first, second) or match(second, first)
 
 
 def at(seen: Sequence[Checkpoint]) -> dict[str, float]:
@@ -29,6 +40,7 @@ def at(seen: Sequence[Checkpoint]) -> dict[str, float]:
         "class_mean": fmean(MIDPOINTS, now["probs"]),
         "answer_probability": min(probability, 1.0) if answered else 0.0,
         "stability": fmean([_same(now["answer"], one["answer"]) for one in earlier] or [0]),
+        "support": fmean([_supports(now["answer"], one["answer"]) for one in earlier] or [0]),
         "log_length": math.log1p(now["cut"]),
     }
 
@@ -81,3 +93,8 @@ def graded(rows: pd.DataFrame) -> pd.DataFrame:
 def available(rows: pd.DataFrame) -> list[str]:
     """The signals that all these rows have."""
     return [name for name in NAMES if rows[name].notna().all()]
+
+
+def to_fit(rows: pd.DataFrame) -> list[str]:
+    """The combined confidence's signals. On the tuning questions, support did stability's work better."""
+    return [name for name in available(rows) if name != "stability"]

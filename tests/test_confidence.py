@@ -33,11 +33,18 @@ def test_signals_by_hand():
     rows = rows.assign(probs=[[0.25, *[0] * 8, 0.75]] * 4, logprobs=[[math.log(0.5), math.log(0.8)]] * 4)
     found = signals.along(rows)
     assert found[list(signals.NAMES)].iloc[-1].tolist() == pytest.approx(
-        [0.95, 0.725, 0.4, 1 / 3, math.log(151)]
+        [0.95, 0.725, 0.4, 1 / 3, 1 / 3, math.log(151)]
     )
     assert found.answer_probability[1] == 0
     assert found.stability[:3].tolist() == [0, 0, 0]
     assert found.probes.tolist() == [0, 5, 11, 18]
+
+
+def test_support_counts_an_answer_inside_a_sentence_but_not_one_that_is_denied():
+    said = ["The Drin flows through it", "Not the Drin", "Osum", None, "Drin", "It is the Drin"]
+    found = signals.along(chain([0, 64, 128, 192, 256, 300], said))
+    assert found.support[2:].tolist() == pytest.approx([0, 0, 1 / 4, 1 / 5])
+    assert not found.stability.any()
 
 
 def test_a_checkpoint_knows_nothing_of_what_follows():

@@ -51,7 +51,7 @@ def test_a_fit_is_made_from_records_and_survives_its_file(folder, engine):
     assert not engine.loads
     assert Fit.load(folder / "fit.json") == fit
     assert (fit.questions, fit.every, fit.stop.risk) == (45, 64, 0.2)
-    assert max(fit.confidence.weights, key=fit.confidence.weights.get) == "stability"
+    assert max(fit.confidence.weights, key=fit.confidence.weights.get) == "support"
 
 
 def test_a_trace_applies_the_files_own_numbers(folder, engine, tmp_path):
@@ -67,6 +67,15 @@ def test_a_trace_applies_the_files_own_numbers(folder, engine, tmp_path):
     assert known.combined == pytest.approx(1 / (1 + math.exp(-score)))
     assert fmean(one.combined for one in found[::2]) > fmean(one.combined for one in found[1::2]) + 0.2
     assert (known.stop.early, known.stop.tokens, known.stop.answer) == (True, 64, "Oslo")
+
+
+def test_a_fit_may_weigh_stability(folder, engine, tmp_path):
+    saved = json.loads((folder / "fit.json").read_text())
+    saved["confidence"] = {"intercept": -1, "weights": {"stability": 2}}
+    (file := tmp_path / "fit.json").write_text(json.dumps(saved))
+    found = calib.trace("Which is town 100?", fit=file, out=tmp_path).assessment
+    assert found.signals["stability"] > 0
+    assert found.combined == pytest.approx(1 / (1 + math.exp(1 - 2 * found.signals["stability"])))
 
 
 def test_the_pages_interval_does_not_change_the_assessment(folder, engine, tmp_path):

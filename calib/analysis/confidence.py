@@ -120,7 +120,7 @@ def risk_coverage(scored: pd.DataFrame) -> pd.DataFrame:
     table = []
     for own in by_model(scored):
         for setting, rows in bootstrap.groups(own, [*MODEL, "signal"]):
-            if setting["signal"] in (STATED, "answer_probability", "stability", COMBINED):
+            if setting["signal"] in (STATED, "answer_probability", "support", COMBINED):
                 ends = map(bootstrap.interval, selective_errors(rows, COVERAGES).T)
                 curve = pd.DataFrame(ends, columns=["error", "error_low", "error_high"])
                 table.append(pd.DataFrame(setting | {"n": len(rows), "coverage": COVERAGES}).join(curve))
@@ -142,10 +142,10 @@ def selective_errors(rows: pd.DataFrame, coverages: np.ndarray) -> np.ndarray:
 
 
 def _fitted(answers: pd.DataFrame) -> dict[str, list[str]]:
-    return {RECALIBRATED: [STATED], COMBINED: signals.available(answers)}
+    return {RECALIBRATED: [STATED], COMBINED: signals.to_fit(answers)}
 
 
 def _score(answers: pd.DataFrame, signal: str, confidence: pd.Series) -> pd.DataFrame:
-    """Only stability, alone or combined, costs more than the chain and its last read-out."""
-    spent = answers.cut + answers.cost + answers.probes * (signal in ("stability", COMBINED))
+    """Only the signals from probes, alone or combined, cost more than the chain and its last read-out."""
+    spent = answers.cut + answers.cost + answers.probes * (signal in (*signals.FROM_PROBES, COMBINED))
     return answers.assign(signal=signal, confidence=confidence, spent=spent)
