@@ -35,8 +35,8 @@ def markdown(table: pd.DataFrame) -> str:
 def pages() -> dict[Path, str]:
     """What each page should hold."""
     table = findings()[["source", "claim", "published", "setting", "n", "ours", "verdict"]]
-    main = table.claim.str.contains(HEADLINE) & ~table.setting.str.contains("choice")
-    headline = table.loc[main, ["source", "claim", "n", "ours", "verdict"]]
+    main = table.claim.str.contains(HEADLINE) & ~table.setting.str.contains("choice|^triviaqa|^nonambigqa")
+    headline = table.loc[main, ["source", "claim", "setting", "n", "ours", "verdict"]]
     shown = {ROOT / "docs/findings.md": table, ROOT / "README.md": headline}
     return {path: BLOCK.sub(markdown(rows), path.read_text("utf-8")) for path, rows in shown.items()}
 

@@ -79,6 +79,12 @@ def test_each_prompt_is_compared_with_the_reasoning_baseline_on_its_own_question
     assert briers(analysis.prompting_gains(prompted, BASELINE, PAIRS)) == pytest.approx([-0.16, 0.08])
 
 
+def test_a_set_that_skips_the_prompts_gets_no_row():
+    baseline = stack(BASELINE, answers(1, "think", questions="other", question=range(100, 120)))
+    gains = analysis.prompting_gains(answers(0.5, "no_think", "two_turn"), baseline, PAIRS)
+    assert set(gains.questions) == {"set"}
+
+
 def test_a_bare_number_is_compared_with_the_same_models_classes():
     scales = stack(answers(0.5, "think", "number"), answers(0.9, "no_think", "number"))
     assert briers(analysis.scale_effect(scales, BASELINE)) == pytest.approx([0.16, 0.32])
