@@ -45,14 +45,16 @@ class Samples:
             if not is_public(entry.name):
                 self._load(entry.name)
 
-    def select(self, *, free_text: bool = False) -> list[Item]:
-        """The study's questions, set by set; if asked, without multiple choice."""
-        items = (item for entry in self.study.questions for item in self._first(entry))
-        return [item for item in items if not (free_text and item.choice)]
+    def select(self) -> list[Item]:
+        """The study's questions, set by set."""
+        return [item for entry in self.study.questions for item in self._first(entry)]
 
     def subsample(self, experiment: Experiment, n: int | None = None) -> list[Item]:
-        """An experiment's free-text questions: the first `n`, or its own `n`, of each set that it takes."""
-        n = n or getattr(self.study, experiment).n
+        """An experiment's questions: the first `n`, or its own `n`, of each set that it takes."""
+        return self.free_text(experiment, n or getattr(self.study, experiment).n)
+
+    def free_text(self, experiment: Experiment, n: int | None = None) -> list[Item]:
+        """The free-text sets that do not skip an experiment: whole, or the first `n` of each."""
         taken = (entry for entry in self.study.questions if experiment not in entry.skip)
         return [item for entry in taken for item in self._first(entry, n) if not item.choice]
 

@@ -23,7 +23,7 @@ _same = lru_cache(maxsize=2**16)(same_answer)  # a chain repeats a few answers m
 
 
 @lru_cache(maxsize=2**16)
-def _supports(first: object, second: object) -> bool:
+def supports(first: object, second: object) -> bool:
     """Whether either answer would be graded right against the other, as "The Drin flows there" and "Drin"."""
     if not isinstance(first, str) or not isinstance(second, str):
         return False
@@ -40,7 +40,7 @@ def at(seen: Sequence[Checkpoint]) -> dict[str, float]:
         "class_mean": fmean(MIDPOINTS, now["probs"]),
         "answer_probability": min(probability, 1.0) if answered else 0.0,
         "stability": fmean([_same(now["answer"], one["answer"]) for one in earlier] or [0]),
-        "support": fmean([_supports(now["answer"], one["answer"]) for one in earlier] or [0]),
+        "support": fmean([supports(now["answer"], one["answer"]) for one in earlier] or [0]),
         "log_length": math.log1p(now["cut"]),
     }
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from calib.analysis import robustness as analysis
-from calib.experiments import benchmark, cot_progression, robustness
+from calib.experiments import benchmark, budget_forcing, cot_progression, robustness
 from calib.runs import Run
 from calib.study import Model
 from calib.subjects import Subject
@@ -79,10 +79,10 @@ def test_each_prompt_is_compared_with_the_reasoning_baseline_on_its_own_question
     assert briers(analysis.prompting_gains(prompted, BASELINE, PAIRS)) == pytest.approx([-0.16, 0.08])
 
 
-def test_a_set_that_skips_the_prompts_gets_no_row():
-    baseline = stack(BASELINE, answers(1, "think", questions="other", question=range(100, 120)))
-    gains = analysis.prompting_gains(answers(0.5, "no_think", "two_turn"), baseline, PAIRS)
-    assert set(gains.questions) == {"set"}
+@pytest.mark.parametrize(("name", "experiment"), [("robustness", robustness), ("forcing", budget_forcing)])
+def test_an_experiment_that_every_set_skips_has_no_steps(name, experiment, tmp_path):
+    run = Run(out=tmp_path, settings={"questions": [{"name": "bundled", "skip": name}]}, offline=True)
+    assert benchmark.plan(run) and not run.steps(*experiment.PLANS)
 
 
 def test_a_bare_number_is_compared_with_the_same_models_classes():

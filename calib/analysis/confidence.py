@@ -13,7 +13,6 @@ import pandas as pd
 from calib import bootstrap, combined, signals
 from calib.analysis import tables
 from calib.combined import MIN_QUESTIONS, Logistic
-from calib.stop_rules import same_answer
 
 MODEL = ["model", "mode"]
 STATED, RECALIBRATED, COMBINED, CONSISTENCY = "stated", "stated_recalibrated", "combined", "self_consistency"
@@ -83,7 +82,7 @@ def with_consistency(scored: pd.DataFrame, sampled: pd.DataFrame) -> pd.DataFram
     both = scored.merge(samples.agg(samples=("answer", list), extra=("spent", "sum")))
     own = both[both.signal == STATED]
     pairs = zip(own.answer, own.samples, strict=True)
-    agreement = [np.mean([same_answer(answer, sample) for sample in others]) for answer, others in pairs]
+    agreement = [np.mean([signals.supports(answer, sample) for sample in others]) for answer, others in pairs]
     consistency = own.assign(signal=CONSISTENCY, confidence=agreement, spent=own.spent + own.extra)
     return stack([both[both.signal.isin([STATED, COMBINED])], consistency])
 

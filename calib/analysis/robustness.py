@@ -24,7 +24,7 @@ def prompting_gains(prompted: pd.DataFrame, baseline: pd.DataFrame, pairs: Pairs
     """The reasoning model, asked as in the benchmark, minus its counterpart under each other prompt."""
     if prompted.empty:
         return tables.gains(prompted, pairs, "condition")
-    thinking = baseline[(baseline["mode"] == "think") & baseline.questions.isin(prompted.questions)]
+    thinking = baseline[baseline["mode"] == "think"]
     copies = [thinking.assign(condition=name) for name in prompted.condition.unique()]
     rows = tables.pooled(pd.concat([*copies, prompted], ignore_index=True))
     return tables.gains(rows, [pair for pair in pairs if pair[1].continues], "condition")

@@ -38,7 +38,7 @@ def sized_pairs(run: Run) -> list[tuple[Subject, Subject]]:
 def by_size(run: Run) -> list[Step]:
     """The benchmark's free-text chains, for both sides of every pair whose size is known."""
     sides = {(side.model.id, side.mode): side for pair in sized_pairs(run) for side in pair}
-    items = run.samples.select(free_text=True)
+    items = run.samples.free_text("forcing")
     return [benchmark.chain(run, side, item) for item in items for side in sides.values()]
 
 

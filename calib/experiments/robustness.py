@@ -51,7 +51,7 @@ def _with_scale(run: Run, subject: Subject, item: Item, name: str) -> Step:
 
 def baseline(run: Run) -> list[Step]:
     """The benchmark's own free-text chains, which Table 10 resamples."""
-    items, subjects = run.samples.select(free_text=True), run.subjects.select()
+    items, subjects = run.samples.free_text("robustness"), run.subjects.select()
     labels = {"condition": "baseline"}
     return [benchmark.chain(run, subject, item, labels=labels) for item in items for subject in subjects]
 
