@@ -9,6 +9,10 @@ class CalibError(ValueError):
     """Bad input or a fault outside the program. The message names the cause."""
 
 
+class RequestError(CalibError):
+    """A server's fault that may lie with one request, so that others can still succeed."""
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or else lists them all."""
     names = list(known)

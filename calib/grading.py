@@ -55,6 +55,11 @@ class Grader:
         gradable = (answer for answer in dict.fromkeys(answers) if answer[0].gold)
         return [answer for answer in gradable if self.verdicts(*answer)["correct"] is None]
 
+    def failed(self, item: Item, answer: str) -> bool:
+        """Whether this judge has been asked, and gave no readable verdict."""
+        failures = self.store["unjudged"]
+        return bool(failures) and _key(item, answer, self._judge_identity) in failures
+
     def grade(self, answers: list[Answer], runner: Runner) -> None:
         for item, answer in answers:
             gold = runner.samples.question(item).answers
@@ -83,13 +88,8 @@ class Grader:
         verdict = yield from judge(
             runner.speaker(subject), runner.samples.question(item), answer, prompt("judge")
         )
-        if verdict:
-            self._save(
-                item,
-                answer,
-                self._judge_identity,
-                {"grader": subject.model.id, "verdict": verdict, "judge": self._judge_identity},
-            )
+        fields = {"grader": subject.model.id, "verdict": verdict, "judge": self._judge_identity}
+        self._save(item, answer, self._judge_identity, fields)
 
     @cached_property
     def _judge_identity(self) -> Record | None:
@@ -105,8 +105,9 @@ class Grader:
         return self.store["grades"].get(_key(item, answer, self._judge_identity))
 
     def _save(self, item: Item, answer: str, grader: object, verdict: Record) -> None:
+        kind = "grades" if verdict["verdict"] else "unjudged"
         self.store.add(
-            "grades", _key(item, answer, grader), {"question": item.fingerprint, "answer": answer} | verdict
+            kind, _key(item, answer, grader), {"question": item.fingerprint, "answer": answer} | verdict
         )
 
 

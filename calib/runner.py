@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from calib.engines import hub, loading
 from calib.engines.base import Engine, Task, check_length, together
+from calib.errors import CalibError, RequestError
 from calib.prompts import Prompt
 from calib.protocols.speaker import Speaker, ask
 from calib.question import digest
@@ -19,6 +20,7 @@ from calib.study import Model
 from calib.subjects import Subject
 
 BAR = "{desc}: {percentage:3.0f}%|{bar}| {rate_noinv_fmt}, {elapsed} gone, about {remaining} left{postfix}"
+CUES_AND_ANSWER = 96  # tokens that may follow a chain
 
 
 class Runner:
@@ -41,8 +43,9 @@ class Runner:
                 (pair for pair in sized if not pair[1].needs), key=lambda p: -p[0] / 4 - p[1].tokens
             )
             for _, step in roots[:20]:
+                later = step.settings.get("assessment_tokens", 0) + CUES_AND_ANSWER
                 for request in next(self._start(step)):
-                    check_length(request, context)
+                    check_length(request, context, later)
 
     def compute(self, steps: list[Step]) -> None:
         """Run every one of these missing steps whose needs are recorded or among them."""
@@ -101,7 +104,13 @@ class Runner:
             yield from self._perform(step)
             yield from together(with_followers(s) for s in steps if s.source and s.source.name == step.name)
 
-        yield from together(with_followers(s) for s in steps if not s.source or s.source.name not in names)
+        try:
+            yield from together(
+                with_followers(s) for s in steps if not s.source or s.source.name not in names
+            )
+        except RequestError as error:
+            text = self.samples.question(steps[0].item).question
+            raise CalibError(f"{error} The question was {text[:200]!r}.") from None
 
     def _start(self, step: Step) -> Task[Record]:
         given = dict(step.settings)

@@ -66,9 +66,16 @@ class Run:
         """The plans' steps on this shard's questions."""
         return [step for plan in plans for step in plan(self) if self._mine(step)]
 
-    def collect(self, steps: list[Step]) -> None:
-        """Compute and grade whatever these steps lack. If that is nothing, no model is loaded."""
-        if not (lacking := missing(steps, self.store)) and not self.ungraded(steps):
+    def collect(self, steps: list[Step], retry: bool = False) -> None:
+        """Compute and grade whatever these steps lack. If that is nothing, no model is loaded.
+
+        A judge may charge, so only `retry` asks it again where it gave no readable verdict.
+        """
+
+        def to_grade() -> list[Answer]:
+            return [answer for answer in self.ungraded(steps) if retry or not self.grader.failed(*answer)]
+
+        if not (lacking := missing(steps, self.store)) and not to_grade():
             return
         runner = Runner(self.store, self.samples)
         runner.check(lacking)
@@ -76,7 +83,7 @@ class Run:
         with self.store.writing():
             try:
                 runner.compute([step for step in missing(steps, self.store) if self._mine(step)])
-                self.grader.grade(self.ungraded(steps), runner)
+                self.grader.grade(to_grade(), runner)
             finally:
                 runner.close()
 

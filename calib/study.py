@@ -5,10 +5,12 @@ questions = ["triviaqa", { name = "mmlu_pro_math", n = 40, max_tokens = 1536 }]
 n = 250
 """
 
+import re
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     AfterValidator,
+    AnyHttpUrl,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -26,6 +28,7 @@ Experiment = Literal["progression", "ablations", "slow_thinking", "forcing", "ro
 Count = Annotated[int, Field(ge=1, le=1_000_000, strict=True)]
 Listed = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 Distinct = AfterValidator(lambda values: tuple(dict.fromkeys(values)))
+SECRET = re.compile(r".*(hf|api|access|auth|secret)[-_]?(key|token)|authorization|token|key", re.IGNORECASE)
 
 
 class Settings(BaseModel):
@@ -68,6 +71,21 @@ class EngineSettings(Settings):
             raise ValueError("base_url needs the engine 'completions' or 'chat'")
         if self.base_url and ("@" in self.base_url or "?" in self.base_url):
             raise ValueError("base_url may hold no credentials: name the key's variable in api_key_env")
+        if self.base_url is not None:  # an empty one would mean OpenAI's
+            try:
+                AnyHttpUrl(self.base_url)
+            except ValidationError:
+                raise ValueError("base_url must look like http://localhost:8000/v1") from None
+        return self
+
+    @model_validator(mode="after")
+    def _check_options(self) -> Self:
+        for name, value in self.options.items():
+            if SECRET.fullmatch(name) and not isinstance(value, bool):
+                raise ValueError(
+                    f"options are saved with the results, so {name} may not be one: "
+                    "set HF_TOKEN, or name a server key's variable in api_key_env"
+                )
         return self
 
 
@@ -184,4 +202,16 @@ class Study(Settings):
                 raise ValueError(f"the model {model.id} is listed twice")
             if model.counterpart not in (None, *ids):
                 raise ValueError(f"the counterpart {model.counterpart} is not among the models")
+        return self
+
+    @model_validator(mode="after")
+    def _check_server(self) -> Self:
+        """Otherwise a model meant for the study's server would go to OpenAI, and be paid for."""
+        engines = [model.engine for model in (*self.models, self.judge, self.rewriter) if model]
+        to_openai = [m.id for m in self.models if m.engine.name == "chat" and not m.engine.base_url]
+        if self.engine.base_url and to_openai and self.engine.base_url not in [e.base_url for e in engines]:
+            raise ValueError(
+                f"no model uses the study's base_url, and {to_openai[0]} would go to OpenAI. "
+                "To send it to your server, use the chat engine"
+            )
         return self

@@ -15,9 +15,10 @@ KNOWN_MODELS = tomllib.loads((DATA / "models.toml").read_text(encoding="utf-8"))
 LISTS = {"models": DEFAULT_MODEL, "questions": "bundled"}  # with their defaults
 MAIN = {"models": "id", "judge": "id", "rewriter": "id", "questions": "name", "engine": "name"}
 SIZES = {"n": ("cdur.n",), "max_tokens": ("cdur.max_tokens", "cabstop.cap")}
+Table = dict[str, Any]
 
 
-def load_study(source: str | Path | None = None, overrides: dict[str, Any] | None = None) -> Study:
+def load_study(source: str | Path | None = None, overrides: Table | None = None) -> Study:
     """Overrides are named as in the file, with dots for tables: `{"n": 8, "cabstop.delta": 0}`."""
     table = _read(source) if source else {}
     for name, value in (overrides or {}).items():
@@ -30,12 +31,12 @@ def load_study(source: str | Path | None = None, overrides: dict[str, Any] | Non
         raise invalid(error, source or "the settings") from None
 
 
-def _read(source: str | Path) -> dict[str, Any]:
+def _read(source: str | Path) -> Table:
     path = SHIPPED.get(str(source), Path(source))
     if not path.is_file():
         raise CalibError(f"There is no study or file '{source}'. {suggest(str(source), SHIPPED)}")
     try:
-        table: dict[str, Any] = {"name": path.stem} | tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        table: Table = {"name": path.stem} | tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise CalibError(f"{source} is not valid TOML in UTF-8: {error}") from None
     table["questions"] = _entries(table, "questions")
@@ -45,7 +46,7 @@ def _read(source: str | Path) -> dict[str, Any]:
     return table
 
 
-def _override(table: dict[str, Any], name: str, value: Any) -> None:
+def _override(table: Table, name: str, value: Any) -> None:
     section, _, rest = name.partition(".")
     if rest and section in LISTS:  # for every entry
         table[section] = _entries(table, section)
@@ -68,7 +69,7 @@ def _override(table: dict[str, Any], name: str, value: Any) -> None:
         table[name] = value
 
 
-def _resize(table: dict[str, Any], name: str, value: Any) -> None:
+def _resize(table: Table, name: str, value: Any) -> None:
     """An n or a cap given on top of a study holds for every set, and for the traps."""
     for entry in _entries(table, "questions"):
         entry.pop(name, None)
@@ -76,7 +77,7 @@ def _resize(table: dict[str, Any], name: str, value: Any) -> None:
         _override(table, setting, value)
 
 
-def _entries(table: dict[str, Any], section: str) -> list[dict[str, Any]]:
+def _entries(table: Table, section: str) -> list[Table]:
     """A section's one entry or several, each a table or just its main value, as a list of tables."""
     value = table.get(section, LISTS.get(section, {}))
     entries = value if isinstance(value, list | tuple) else [value]
@@ -84,34 +85,32 @@ def _entries(table: dict[str, Any], section: str) -> list[dict[str, Any]]:
     return [entry if isinstance(entry, dict) else {MAIN.get(section, section): entry} for entry in entries]
 
 
-def _single(table: dict[str, Any], section: str) -> dict[str, Any]:
+def _single(table: Table, section: str) -> Table:
     if len(entries := _entries(table, section)) != 1:
         raise CalibError(f"The setting '{section}' takes one value, not {len(entries)}.")
     return entries[0]
 
 
-def _with_models(table: dict[str, Any]) -> dict[str, Any]:
+def _with_models(table: Table) -> Table:
     """Give each model what `models.toml` knows of it, and the study's engine unless it has its own."""
     engine, models = _single(table, "engine"), _entries(table, "models")
     ids = [model.get("id") for model in models]
 
-    def complete(entry: dict[str, Any], inherited: dict[str, Any] = engine) -> dict[str, Any]:
+    def complete(entry: Table, inherited: Table = engine, listed: Table | None = None) -> Table:
         known = dict(KNOWN_MODELS.get(str(entry.get("id")), {}))
         if known.get("counterpart") not in ids:
             known.pop("counterpart", None)
-        usual = _single(known, "engine")
-        if usual.get("name") in (None, inherited.get("name")):  # so that the study's base_url is never lost
-            known["engine"] = usual | inherited
-        return known | entry
+        own = [_single(layer, "engine") for layer in (listed or {}, entry)]
+        return known | (listed or {}) | entry | {"engine": _engine(_single(known, "engine"), inherited, own)}
 
-    def assistant(role: str) -> dict[str, Any] | None:
+    def assistant(role: str) -> Table | None:
         entry = _single(table, role)
         if role == "judge" and entry.get("id") == "rules":
             return None
         name = entry.get("id", DEFAULT_MODEL)
         served = "id" not in entry and engine.get("name") in ("completions", "chat")  # a server may charge
         if name in ids and not served:
-            return complete(models[ids.index(name)] | entry)
+            return complete({"id": name} | entry, listed=models[ids.index(name)])
         if "id" in entry:
             return complete(entry)
         return complete({"id": name} | entry, {"name": "vllm" if engine.get("name") == "vllm" else "local"})
@@ -122,3 +121,24 @@ def _with_models(table: dict[str, Any]) -> dict[str, Any]:
         | roles
         | {"models": [complete(model) for model in models], "questions": _entries(table, "questions")}
     )
+
+
+def _engine(usual: Table, inherited: Table, own: list[Table]) -> Table:
+    """Settings are laid over a known model's `usual` engine, unless they name another.
+
+    An engine that a model names itself takes nothing from the study's, which may be another server.
+    """
+
+    def fits(layer: Table) -> bool:
+        return "name" not in layer or usual.get("name", layer["name"]) == layer["name"]
+
+    engine = _laid(usual, inherited) if fits(inherited) else usual
+    for layer in own:
+        engine = _laid(usual if "name" in layer else engine, layer) if fits(layer) else layer
+    return engine
+
+
+def _laid(under: Table, over: Table) -> Table:
+    options = [layer.get("options", {}) for layer in (under, over)]
+    merged = all(isinstance(part, dict) for part in options)
+    return under | over | ({"options": options[0] | options[1]} if merged else {})

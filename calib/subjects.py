@@ -62,6 +62,7 @@ class Subjects:
                     f"A chat service cannot be relied on to switch the thinking of {model.id} on and off. "
                     "Use the completions engine, or set the model's modes to the one that the service runs."
                 )
+        self.guessed: set[str] = set()  # offline: the models whose modes are assumed
         self._folders: dict[str, Record] = {}  # not remembered: their files may change between runs
 
     def select(self, mode: Mode | None = None, *, continuing: bool = False) -> list[Subject]:
@@ -95,6 +96,8 @@ class Subjects:
         if Path(model.id).is_dir():
             pins = self._folders[key] = self._folders.get(key) or pin(model, self.offline)
         elif not (pins := self.store["models"].get(key, {})):
+            if self.offline and not model.modes and model.engine.name != "chat":
+                self.guessed.add(model.id)
             self.store.note("models", key, pins := {"model": model.id} | pin(model, self.offline))
         return model.model_copy(
             update={"revision": pins["revision"], "dtype": pins["dtype"], "modes": tuple(pins["modes"])}

@@ -183,6 +183,8 @@ def test_a_foreign_line_is_named(tmp_path, line, message):
         ("19 -n 2", "no notebook '19'"),
         ("01 -n 2 --set cabstop.delat=0", "Did you mean 'delta'"),
         ("01 -n 2 --max-tokens 70000", "do not fit the model's context of 65,536"),
+        ("01 -n 2 --max-tokens 70000 --set engine.context=200000", "context of 65,536"),
+        ("01 -n 2 --max-tokens 60000", "and 75,096 new ones do not fit"),  # with the forced assessment
         ("01 --engine chat --base-url http://127.0.0.1:9/v1", "cannot be relied on to switch the thinking"),
         ("01 --model ./no/such/folder", "Could not load the model"),
     ],
@@ -208,3 +210,9 @@ def test_a_dry_run_counts_what_is_missing_and_writes_nothing(scripted, tmp_path,
     assert cli.main([*"run 02 --questions triviaqa -n 10 --dry-run --out".split(), str(tmp_path)]) == 0
     assert "42 records are missing" in capsys.readouterr().out  # two modes, two kinds, and the example's two
     assert not scripted.loads and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("options", "said"), [([], True), (["--set=models.modes=think"], False)])
+def test_a_dry_run_says_when_it_assumes_a_mode(tmp_path, capsys, options, said):
+    assert cli.main(["run", "--model=a/b", "--dry-run", f"--out={tmp_path}", *options]) == 0
+    assert ("assumes that a/b does not think" in capsys.readouterr().out) == said

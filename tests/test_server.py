@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from loopback import CONTEXT, DROP, MODEL, Loopback, ask, chat_prompt, error, model
 
+from calib import cli
 from calib.engines import client, server
 from calib.engines.base import Chat, Generate, Reply, Score
 from calib.engines.loading import load
@@ -22,6 +23,12 @@ QUESTION = [{"role": "user", "content": "What is the capital of France?"}]
 HELLO = Chat(QUESTION, 3)
 KEY = "sk-test-0123456789abcdef"
 QUOTA = error(429, type="insufficient_quota", code="credit_balance_exhausted")
+TOP_TOKEN_ONLY = {
+    "token_ids": [5],
+    "finish_reason": "length",
+    "stop_reason": None,
+    "logprobs": {"top_logprobs": [{"token_id:5": -0.1}]},
+}
 
 
 def said(finish="stop", **message):
@@ -147,6 +154,38 @@ def test_results_in_hand_come_before_the_error_and_no_more_is_asked(peer, connec
     assert ask(engine, HELLO)[0].text == "The capital of"
 
 
+@pytest.mark.parametrize("fault", [QUOTA, error(400)])
+def test_a_call_already_sent_is_awaited_after_a_fault(peer, connect, fault):
+    engine, both, noticed = connect(concurrency=2), threading.Barrier(2, timeout=60), threading.Event()
+    peer.script.append(lambda: (both.wait(), noticed.wait(60), said(content="paid for"))[-1])
+    peer.script.append(lambda: (both.wait(), fault)[-1])
+    delivered = []
+    with pytest.raises(CalibError):
+        for finished in engine.run(task() for _ in range(50)):
+            delivered += finished
+            if engine.faults:
+                noticed.set()
+    assert (delivered, len(peer.seen)) == (["paid for"], 2)
+
+
+@pytest.mark.parametrize(("fault", "expected"), [(QUOTA, []), (error(400), ["second"])])
+def test_a_question_under_way_goes_on_only_if_the_fault_may_be_anothers(peer, connect, fault, expected):
+    def two_calls():
+        yield [HELLO]
+        return (yield from task())
+
+    engine, both, noticed = connect(concurrency=2), threading.Barrier(2, timeout=60), threading.Event()
+    peer.script.append(lambda: (both.wait(), noticed.wait(60), said(content="first"))[-1])
+    peer.script.extend([lambda: (both.wait(), fault)[-1], said(content="second")])
+    delivered = []
+    with pytest.raises(CalibError):
+        for finished in engine.run(two_calls() for _ in range(50)):
+            delivered += finished
+            if engine.faults:
+                noticed.set()
+    assert (delivered, len(peer.seen)) == (expected, 2 + len(expected))
+
+
 def test_concurrency_is_reached_and_never_passed(peer, connect):
     trio, running, counts = threading.Barrier(3, timeout=60), [], []
 
@@ -177,6 +216,8 @@ def test_it_runs_inside_an_event_loop_as_in_a_notebook(connect):
         (said(content="A", reasoning_details=[{"data": "x"}, {"text": "hm"}]), Reply("A", "hm", "end", 7)),
         (said("length", content=None), Reply("", "", "length", 7)),
         (said(content=None, refusal="No."), Reply("No.", "", "end", 7)),
+        (error(400, code="invalid_prompt"), Reply("", "", "end", 0)),
+        (error(400, code="content_filter"), Reply("", "", "end", 0)),
     ],
 )
 def test_replies_keep_their_reasoning(peer, connect, reply, expected):
@@ -196,6 +237,32 @@ def test_options_add_and_omit_fields(peer, connect):
     }
 
 
+def test_the_older_name_of_the_cap_carries_each_requests_own(peer, connect):
+    peer.script.append(said(content="Yes"))
+    ask(connect(options={"max_completion_tokens": "omit"}), HELLO)
+    assert {name: value for name, value in peer.seen[0][1].items() if "max" in name} == {"max_tokens": 3}
+
+
+def run_01(peer, out, *more):
+    (file := out / "q.csv").write_text("question,answer\nCapital of Norway?,Oslo\n")
+    options = ["--engine=chat", f"--base-url={peer.url}", "--model=m", f"--questions={file}", f"--out={out}"]
+    return cli.main(["run", "01", *options, "--set=example.question=Capital of Norway?", *more])
+
+
+def test_a_refused_question_is_named(peer, tmp_path, capsys):
+    peer.script.extend([error(400)] * 2)
+    assert run_01(peer, tmp_path, "--judge=rules") == 1
+    assert "The question was 'Capital of Norway?'" in capsys.readouterr().err
+
+
+def test_an_unreadable_judge_is_asked_three_times_a_command(peer, tmp_path, capsys):
+    peer.script.extend([said(content="Answer: Bergen\nConfidence: Likely")] * 50)
+    for calls in (3, 6):
+        assert run_01(peer, tmp_path, "--judge=j") == 0
+        assert sum(body["model"] == "j" for _, body in peer.seen) == calls
+    assert "no readable verdict on 1 answers" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize("prefix", [Generate([1], 1), Score([1], [[2]])])
 def test_chat_refuses_a_prefix_before_any_call(peer, connect, prefix):
     with pytest.raises(CalibError, match="chat-only"):
@@ -208,9 +275,11 @@ def test_chat_refuses_a_prefix_before_any_call(peer, connect, prefix):
     [
         ([(200, {"data": [{"id": "another"}]})], "only: another"),
         ([None, (200, {"tokens": [1, 2, 3]})], "splits text differently"),
+        ([None, error(404)], "has no /tokenize"),
+        ([None, None, (200, {"choices": [TOP_TOKEN_ONLY]})], "ignores logprob_token_ids"),
     ],
 )
-def test_another_model_or_tokenizer_is_refused(peer, connect, script, message):
+def test_an_unfit_server_is_refused_at_the_start(peer, connect, script, message):
     peer.script.extend(script)
     with pytest.raises(CalibError, match=message):
         connect("completions")

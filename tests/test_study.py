@@ -26,6 +26,14 @@ def test_shipped_studies_are_valid(name):
         ('models = ["a/b", "a/b"]', "a/b is listed twice"),
         ('models = [{ id = "a/b", counterpart = "c/d" }]', "counterpart c/d is not among"),
         ('questions = [{ name = "bundled", skip = "ablation" }]', "skip.0: Input should be .*'ablations'"),
+        *(
+            (f'engine = {{ name = "chat", base_url = "{url}" }}', "base_url must look like")
+            for url in ("", "localhost:8000/v1", "http://localhost:80o0/v1")
+        ),
+        (
+            'models = ["gpt-6-luna"]\nengine = { name = "completions", base_url = "http://localhost:1/v1" }',
+            "gpt-6-luna would go to OpenAI",
+        ),
         ("models = []", "at models"),
         ('judge = ["a", "b"]', "'judge' takes one value, not 2"),
         ("judge = false", "at judge.id: Input should be a valid string"),
@@ -38,7 +46,13 @@ def test_a_mistake_is_named(tmp_path, text, message):
 
 
 @pytest.mark.parametrize(
-    "line", ['api_key = "sk-secret"', 'api_key_env = "sk-secret"', 'base_url = "http://a:sk-secret@b"']
+    "line",
+    [
+        'api_key = "sk-secret"',
+        'api_key_env = "sk-secret"',
+        'base_url = "http://a:sk-secret@b"',
+        *(f'options.{name} = "sk-secret"' for name in ("hf_token", "api_key", "API-Key", "Authorization")),
+    ],
 )
 def test_a_key_in_a_study_is_refused_and_not_repeated(tmp_path, line):
     with pytest.raises(CalibError) as error:
@@ -83,6 +97,27 @@ def test_a_base_url_holds_for_openais_models_too():
     loaded = load_study(None, {"models": "gpt-6-luna", "judge": "gpt-4o-mini-2024-07-18"} | server)
     assert {model.engine.base_url for model in (*loaded.models, loaded.judge)} == {"http://localhost:1/v1"}
     assert loaded.models[0].engine.options == {"reasoning_effort": "none"}
+
+
+@pytest.mark.parametrize(("role", "prefix"), [("models", ""), ("models", "models."), ("judge", "judge.")])
+def test_one_engine_setting_keeps_the_others(role, prefix):
+    given = {"concurrency": 2, "api_key_env": "MINE", "options.seed": "omit"}
+    loaded = load_study(None, {role: "gpt-6-luna"} | {f"{prefix}engine.{k}": v for k, v in given.items()})
+    engine = (loaded.judge if role == "judge" else loaded.models[0]).engine
+    assert (engine.name, engine.concurrency, engine.api_key_env) == ("chat", 2, "MINE")
+    assert engine.options == {"reasoning_effort": "none", "seed": "omit"}
+
+
+def test_a_judge_stays_on_its_models_server_and_a_named_engine_leaves_the_studys(tmp_path):
+    text = """
+    engine = { name = "chat", base_url = "http://a/v1" }
+    models = ["m", { id = "gpt-6-luna", engine = { name = "chat", base_url = "http://b/v1" } }]
+    judge = { id = "gpt-6-luna", engine = { concurrency = 2 } }
+    rewriter = { id = "r", engine = "chat" }
+    """
+    loaded = study(tmp_path, text)
+    urls = [model.engine.base_url for model in (*loaded.models, loaded.judge, loaded.rewriter)]
+    assert urls == ["http://a/v1", "http://b/v1", "http://b/v1", None]
 
 
 def test_the_default_judge_takes_none_of_another_models_engine_options():

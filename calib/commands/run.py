@@ -27,8 +27,10 @@ def main(arguments: Namespace) -> None:
         print(f"{notebook.stem} does not apply to this study: it needs {experiment_of(notebook).NEEDS}.")
     if arguments.dry_run:
         print(estimate(run, steps))
+        for name in sorted(run.subjects.guessed):
+            print(f"This assumes that {name} does not think. If it does, --set models.modes, or run it once.")
         return
-    run.collect(steps)
+    run.collect(steps, retry=True)
     if arguments.shard:
         left = len(missing(steps, run.store))
         waiting = f" {left:,} steps wait for other shards' records: run it again after them." if left else ""
@@ -56,7 +58,8 @@ def estimate(run: Run, steps: list[Step]) -> str:
     table = pd.DataFrame(lacking, columns=["records", "model", "mode", "missing", "estimated_tokens"])
     table = table.groupby(["records", "model", "mode"], sort=False, as_index=False).sum()
     total = f"{table.missing.sum():,} records are missing: about {table.estimated_tokens.sum():,} tokens."
-    return f"{table.to_string(index=False)}\n{total} {ungraded}"
+    judging = run.study.judge and f"\n{run.study.judge.id} also judges each new answer that the rules doubt."
+    return f"{table.to_string(index=False)}\n{total} {ungraded}{judging or ''}"
 
 
 def execute(notebook: Path, out: Path, given: dict[str, Any]) -> None:

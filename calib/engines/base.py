@@ -165,14 +165,15 @@ class Engine(ABC):
         return result
 
 
-def check_length(request: Request, context: int | None) -> None:
+def check_length(request: Request, context: int | None, later: int = 0) -> None:
+    """Raise unless the request fits, along with the tokens that `later` requests will add to it."""
     if isinstance(request, Chat) or context is None:
         return
-    wanted = request.max_tokens if isinstance(request, Generate) else max(map(len, request.paths))
+    wanted = later + (request.max_tokens if isinstance(request, Generate) else max(map(len, request.paths)))
     if len(request.prompt) + wanted > context:
         raise CalibError(
             f"A prompt of {len(request.prompt):,} tokens and {wanted:,} new ones do not fit the "
-            f"model's context of {context:,}. Lower max_tokens or shorten the question."
+            f"model's context of {context:,}. Lower max_tokens, shorten the question, or raise engine.context."
         )
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from calib.engines.base import Chat, Reply, Ticket
+from calib.engines.client import Filtered
 from calib.engines.remote import SEEDS
 from calib.engines.server import ServerEngine
 from calib.errors import CalibError
@@ -36,12 +37,16 @@ class ChatEngine(ServerEngine):
         super().submit(ticket, request)
 
     async def answer(self, request: Chat) -> Reply:
+        older = self.model.engine.options.get("max_completion_tokens") == "omit"
         fields = {
             "messages": request.messages,
-            "max_completion_tokens": request.max_tokens,
+            "max_tokens" if older else "max_completion_tokens": request.max_tokens,
             "temperature": request.temperature,
             "seed": request.seed % SEEDS,
         }
-        reply = await self.post("/chat/completions", fields, read_reply, request.max_tokens)
+        try:
+            reply = await self.post("/chat/completions", fields, read_reply, request.max_tokens)
+        except Filtered:
+            return Reply("", "", "end", 0)
         self.tokens += reply.tokens
         return reply

@@ -54,7 +54,13 @@ class CompletionsEngine(ServerEngine):
         else:
             context = served[name].get("max_model_len")
         self.context = min(filter(None, (context, self.context)), default=None)
-        return LlamaServer(self, self.root) if llama else VllmServer(self)
+        if llama:
+            return LlamaServer(self, self.root)
+        server = VllmServer(self)
+        await server.read_tree(
+            Score(ours, [[token] for token in ours])
+        )  # fails now rather than after a chain
+        return server
 
 
 class VllmServer:
@@ -72,6 +78,11 @@ class VllmServer:
         table: Table = {}
         for reading in readings(request.paths):
             _, _, steps = await self._complete([*request.prompt, *reading.prefixes[0]], reading.sampling())
+            if any(token not in step for step in steps for token in reading.tokens):
+                raise CalibError(
+                    f"The server at {self.engine.client.host} ignores logprob_token_ids, which read-outs need. "
+                    "Use a newer vLLM, llama.cpp, or the chat engine."
+                )
             table |= reading.table(steps)
         return table
 

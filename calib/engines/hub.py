@@ -84,13 +84,19 @@ def read_modes(model: Model) -> tuple[Mode, ...]:
 
 def read_context(model: Model) -> int | None:
     """The most tokens that the model takes. A server's limit is known only once it is asked."""
-    if model.engine.context or model.engine.name in ("completions", "chat"):
-        return model.engine.context
+    engine = model.engine
+    if engine.name in ("completions", "chat") or (engine.name == "vllm" and engine.context):
+        return engine.context  # vLLM checks it, and its options can stretch a model's positions
     from transformers import AutoConfig
 
     with fetching(model.id):
-        config = AutoConfig.from_pretrained(model.id, **source(model)).get_text_config()
-    return getattr(config, "max_position_embeddings", None)
+        return context_of(AutoConfig.from_pretrained(model.id, **source(model)), engine.context)
+
+
+def context_of(config: Any, setting: int | None) -> int | None:
+    """A setting can lower a model's limit, and never raise it."""
+    limit = getattr(config.get_text_config(), "max_position_embeddings", None)
+    return min(filter(None, (limit, setting)), default=None)
 
 
 def read_revision(model: Model) -> str:

@@ -21,7 +21,7 @@ class ServerEngine(Engine):
         self.context = model.engine.context
         self.client = Client(model)
         self.pending: dict[Future[Any], Ticket] = {}
-        self.failed: Future[Any] | None = None
+        self.faults: dict[Job, BaseException] = {}
         self.loop = asyncio.new_event_loop()
         self.thread = threading.Thread(target=self.loop.run_forever, daemon=True)
         self.thread.start()
@@ -40,23 +40,30 @@ class ServerEngine(Engine):
         return asyncio.run_coroutine_threadsafe(work, self.loop)
 
     def has_room(self, jobs: int) -> bool:
-        return jobs < self.model.engine.concurrency and self.failed not in self.pending
+        return jobs < self.model.engine.concurrency and not self.faults
 
     def submit(self, ticket: Ticket, request: Any) -> None:
-        if self.failed not in self.pending:
-            self.pending[self.start(self.answer(request))] = ticket
+        self.pending[self.start(self.answer(request))] = ticket
 
     def step(self) -> list[tuple[Ticket, Any]]:
-        """After a fault nothing more is sent, and it is raised once the results in hand are delivered."""
+        """After a fault no job starts. It is raised in its own task once the others, paid for in part, end."""
+        if self.faults and not self.pending:
+            job, fault = next(iter(self.faults.items()))
+            job.task.throw(fault)
         done, _ = wait(self.pending, timeout=0.2, return_when=FIRST_COMPLETED)
-        if self.failed and self.failed in self.pending:
-            self.failed.result()
-        self.failed = next((future for future in done if future.exception()), None)
-        if self.failed:
-            done = {future for future in self.pending if not future.cancel()}
-        return [(self.pending.pop(future), future.result()) for future in done if not future.exception()]
+        for future in done:
+            if future in self.pending and (error := future.exception()):
+                job, _ = self.pending[future]
+                self.faults[job] = error
+                self._cancel(job)
+        return [(self.pending.pop(future), future.result()) for future in done if future in self.pending]
 
     def release(self, job: Job) -> None:
+        self._cancel(job)
+        if self.faults.pop(job, None):
+            self.client.halted = ""
+
+    def _cancel(self, job: Job) -> None:
         for future in [future for future, (owner, _) in self.pending.items() if owner is job]:
             future.cancel()
             del self.pending[future]

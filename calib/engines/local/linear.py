@@ -1,6 +1,7 @@
 """Linear layers for x86 CPUs, with their weights laid out for the kernel once, rather than at every call."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
@@ -57,8 +58,12 @@ def pack(network: Any) -> None:
     """On an x86 CPU, swap each linear layer for its fastest twin."""
     if network.device.type != "cpu" or not ON_X86:
         return
-    for parent in [module for module in network.modules() if any(module.children())]:
-        for name in [name for name, child in parent.named_children() if type(child) is torch.nn.Linear]:
-            setattr(parent, name, fastest(getattr(parent, name)))
+    names = [name for name, module in network.named_modules() if type(module) is torch.nn.Linear]
+
+    def swap(name: str) -> None:
+        network.set_submodule(name, fastest(network.get_submodule(name)))
+
+    with ThreadPoolExecutor(min(torch.get_num_threads(), 4)) as pool:  # FBGEMM packs on one core
+        list(pool.map(swap, reversed(names)))  # the output head first, as it is the largest
     for parameter in network.parameters():  # let go of the mapped checkpoint, or it stays resident too
         parameter.data = parameter.data.clone()

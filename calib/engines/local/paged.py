@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from calib.engines.base import Engine, Job, Ticket
+from calib.engines.hub import context_of
 from calib.engines.local import attention
 from calib.engines.local.batch import Batch
 from calib.engines.local.cache import PAGE, Cache, Tree
@@ -68,7 +69,7 @@ class PagedEngine(Engine):
         self.cache = Cache(
             network.config, dtype, DEVICE, settings.cache_gb * 1e9 if settings.cache_gb else size
         )
-        self.context = settings.context or network.config.max_position_embeddings
+        self.context = context_of(network.config, settings.context)
         self.openings: dict[tuple[int, ...], Tree] = defaultdict(Tree)
         self.jobs: dict[Job, Holding] = defaultdict(Holding)
 

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from calib.engines.base import Engine, Job, Ticket
+from calib.engines.hub import context_of
 from calib.engines.local.cursors import Cursor, open_cursors
 from calib.engines.local.weights import within_memory
 from calib.study import EngineSettings
@@ -16,9 +17,7 @@ CACHE_NAMES = ("cache", "past_key_values", "cache_params")  # by architecture an
 class StockEngine(Engine):
     def __init__(self, network: Any, tokenizer: Any, ends: set[int], settings: EngineSettings) -> None:
         self.network, self.tokenizer, self.ends = network, tokenizer, ends
-        self.context = settings.context or getattr(
-            network.config.get_text_config(), "max_position_embeddings", None
-        )
+        self.context = context_of(network.config, settings.context)
         self.waiting: deque[Cursor] = deque()
         self.cached: list[int] = []
         self.state: dict[str, Any] = {}

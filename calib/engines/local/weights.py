@@ -30,6 +30,7 @@ def fast_dtype() -> str:
 def free_memory() -> float:
     """Bytes free on the device, within a container's limit."""
     if DEVICE.type == "cuda":
+        torch.cuda.empty_cache()  # or a model that has been closed still counts as in use
         return torch.cuda.mem_get_info()[0]
     limit = (CGROUP / "memory.max").read_text().strip() if (CGROUP / "memory.max").exists() else ""
     allowed = int(limit) - psutil.Process().memory_info().rss if limit.isdigit() else math.inf
