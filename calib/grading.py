@@ -72,17 +72,14 @@ class Grader:
             doubtful[item.fingerprint][digest(item.gold, answer)] = item, answer
         if doubtful and (subject := self.judge):
             self.store.add("prompts", prompt("judge").name, {"text": prompt("judge")})
+            groups = [list(same.values()) for same in doubtful.values()]  # these share a prompt in the cache
+            if not subject.continues:  # a chat service has none, and each verdict is saved as it comes
+                groups = [[one] for group in groups for one in group]
             tasks = (
-                together(self._ask(runner, subject, *one) for one in same.values())
-                for same in doubtful.values()
+                runner.about(group[0][0], together(self._ask(runner, subject, *one) for one in group))
+                for group in groups
             )
-            runner.run(
-                subject.model,
-                tasks,
-                len(doubtful),
-                JUDGE_TOKENS * sum(map(len, doubtful.values())),
-                "judging",
-            )
+            runner.run(subject.model, tasks, len(groups), JUDGE_TOKENS * sum(map(len, groups)), "judging")
 
     def _ask(self, runner: Runner, subject: Subject, item: Item, answer: str) -> Task[None]:
         verdict = yield from judge(

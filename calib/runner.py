@@ -11,16 +11,16 @@ from calib.engines import hub, loading
 from calib.engines.base import Engine, Task, check_length, together
 from calib.errors import CalibError, RequestError
 from calib.prompts import Prompt
+from calib.protocols.readouts import CUES_AND_ANSWER
 from calib.protocols.speaker import Speaker, ask
 from calib.question import digest
-from calib.samples import Samples
+from calib.samples import Item, Samples
 from calib.steps import Step
 from calib.store import Record, Store
 from calib.study import Model
 from calib.subjects import Subject
 
 BAR = "{desc}: {percentage:3.0f}%|{bar}| {rate_noinv_fmt}, {elapsed} gone, about {remaining} left{postfix}"
-CUES_AND_ANSWER = 96  # tokens that may follow a chain
 
 
 class Runner:
@@ -34,18 +34,17 @@ class Runner:
         """Raise whatever can be known to fail before any weights are loaded."""
         by_model = defaultdict(list)
         for step in steps:
-            by_model[step.subject.model.id].append((len(ask(self.samples.question(step.item))), step))
-        for sized in by_model.values():
-            model = sized[0][1].subject.model
-            loading.check_ready(model)
-            context = hub.read_context(model)
-            roots = sorted(
-                (pair for pair in sized if not pair[1].needs), key=lambda p: -p[0] / 4 - p[1].tokens
-            )
-            for _, step in roots[:20]:
-                later = step.settings.get("assessment_tokens", 0) + CUES_AND_ANSWER
-                for request in next(self._start(step)):
-                    check_length(request, context, later)
+            by_model[step.subject.model.id].append(step)
+        for own in by_model.values():
+            loading.check_ready(model := own[0].subject.model)
+            self._check_lengths(own, hub.read_context(model))
+
+    def _check_lengths(self, steps: list[Step], context: int | None) -> None:
+        sizes = {step: len(ask(self.samples.question(step.item))) / 4 + step.tokens for step in steps}
+        for step in sorted((step for step in steps if not step.needs), key=lambda step: -sizes[step])[:20]:
+            later = step.settings.get("assessment_tokens", 0) + CUES_AND_ANSWER
+            for request in next(self._start(step)):
+                check_length(request, context, later)
 
     def compute(self, steps: list[Step]) -> None:
         """Run every one of these missing steps whose needs are recorded or among them."""
@@ -61,16 +60,14 @@ class Runner:
                 if step.subject.model == model and all(met):
                     jobs[step.root.name].append(step)
                     coming.add(step.name)
-            tokens = sum(step.tokens for job in jobs.values() for step in job)
-            self.run(model, map(self._job, jobs.values()), len(jobs), tokens)
+            due = [step for job in jobs.values() for step in job]
+            self._check_lengths(due, self._engine(model).context)  # a server's is known only now
+            self.run(model, map(self._job, jobs.values()), len(jobs), sum(step.tokens for step in due))
             steps = [step for step in steps if step.name not in coming]
 
     def run(self, model: Model, tasks: Iterable[Task[Any]], count: int, tokens: int, verb: str = "") -> None:
         """Run `count` tasks, of about `tokens` in all, behind a progress line."""
-        if not self._loaded or self._loaded[0] != model:
-            self.close()
-            self._loaded = model, loading.load(model)
-        engine, done, self._overestimate = self._loaded[1], 0, 0
+        engine, done, self._overestimate = self._engine(model), 0, 0
         start, title = engine.tokens, f"{model.id.rpartition('/')[2]} {verb}".strip()
         with tqdm(
             desc=title, total=tokens, unit=" tokens", bar_format=BAR, mininterval=2, smoothing=0.02
@@ -84,6 +81,20 @@ class Runner:
                 )
                 bar.set_postfix_str(f"{done} of {count} done", refresh=False)
                 bar.update(spent - bar.n)
+
+    def about(self, item: Item, task: Task[Any]) -> Task[Any]:
+        """The task, with the question named in any fault that may lie with it."""
+        try:
+            return (yield from task)
+        except RequestError as error:
+            text = self.samples.question(item).question
+            raise CalibError(f"{error} The question was {text[:200]!r}.") from None
+
+    def _engine(self, model: Model) -> Engine:
+        if not self._loaded or self._loaded[0] != model:
+            self.close()
+            self._loaded = model, loading.load(model)
+        return self._loaded[1]
 
     def close(self) -> None:
         if self._loaded:
@@ -104,13 +115,8 @@ class Runner:
             yield from self._perform(step)
             yield from together(with_followers(s) for s in steps if s.source and s.source.name == step.name)
 
-        try:
-            yield from together(
-                with_followers(s) for s in steps if not s.source or s.source.name not in names
-            )
-        except RequestError as error:
-            text = self.samples.question(steps[0].item).question
-            raise CalibError(f"{error} The question was {text[:200]!r}.") from None
+        first = (step for step in steps if not step.source or step.source.name not in names)
+        yield from self.about(steps[0].item, together(map(with_followers, first)))
 
     def _start(self, step: Step) -> Task[Record]:
         given = dict(step.settings)

@@ -8,8 +8,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from calib.engines import loading
-from calib.engines.base import Engine
+from calib.engines.base import Engine, check_length
 from calib.errors import CalibError
+from calib.protocols.answering import begin
+from calib.protocols.readouts import CUES_AND_ANSWER
 from calib.protocols.speaker import Speaker
 from calib.protocols.stopping import stop_live, stop_settings
 from calib.question import Question
@@ -76,11 +78,10 @@ def cabstop(
     pinned, running = _load(study.models[0])
     mode: Mode = "think" if "think" in pinned.modes else "no_think"
     speaker, rule = Speaker(pinned, mode, running.tokenizer), CabStop(study.cabstop.delta)
-    result = running.finish(
-        stop_live(
-            speaker, Question(question), delta=rule.delta, cut_loops=study.cut_loops, **stop_settings(study)
-        )
-    )
+    asked, how = Question(question), stop_settings(study)
+    longest = begin(speaker, asked, how["instructions"]).generate([], study.cabstop.cap)
+    check_length(longest, running.context, CUES_AND_ANSWER)
+    result = running.finish(stop_live(speaker, asked, delta=rule.delta, cut_loops=study.cut_loops, **how))
     stop = replay(rule, result["readouts"], study.cabstop.cap)
     answer, stated, tokens = (stop.checkpoint[name] for name in ("answer", "confidence", "cut"))
     return Stopped(

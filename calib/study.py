@@ -5,6 +5,7 @@ questions = ["triviaqa", { name = "mmlu_pro_math", n = 40, max_tokens = 1536 }]
 n = 250
 """
 
+import json
 import re
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -28,7 +29,9 @@ Experiment = Literal["progression", "ablations", "slow_thinking", "forcing", "ro
 Count = Annotated[int, Field(ge=1, le=1_000_000, strict=True)]
 Listed = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 Distinct = AfterValidator(lambda values: tuple(dict.fromkeys(values)))
-SECRET = re.compile(r".*(hf|api|access|auth|secret)[-_]?(key|token)|authorization|token|key", re.IGNORECASE)
+SECRET = re.compile(  # in JSON: such a name, at any depth, with text for its value
+    r'"([\w-]*(?:hf|api|access|auth|secret)[-_]?(?:key|token)|authorization|token)": "', re.IGNORECASE
+)
 
 
 class Settings(BaseModel):
@@ -80,12 +83,11 @@ class EngineSettings(Settings):
 
     @model_validator(mode="after")
     def _check_options(self) -> Self:
-        for name, value in self.options.items():
-            if SECRET.fullmatch(name) and not isinstance(value, bool):
-                raise ValueError(
-                    f"options are saved with the results, so {name} may not be one: "
-                    "set HF_TOKEN, or name a server key's variable in api_key_env"
-                )
+        if found := SECRET.search(json.dumps(self.options, default=str)):
+            raise ValueError(
+                f"options are saved with the results, so {found[1]} may not be one: "
+                "set HF_TOKEN, or name a server key's variable in api_key_env"
+            )
         return self
 
 

@@ -108,11 +108,11 @@ def _with_models(table: Table) -> Table:
         if role == "judge" and entry.get("id") == "rules":
             return None
         name = entry.get("id", DEFAULT_MODEL)
-        served = "id" not in entry and engine.get("name") in ("completions", "chat")  # a server may charge
-        if name in ids and not served:
-            return complete({"id": name} | entry, listed=models[ids.index(name)])
-        if "id" in entry:
-            return complete(entry)
+        listed = models[ids.index(name)] if name in ids else {}
+        engines = engine, _single(listed, "engine")
+        served = any(one.get("name") in ("completions", "chat") for one in engines)  # a server may charge
+        if "id" in entry or (listed and not served):
+            return complete({"id": name} | entry, listed=listed)
         return complete({"id": name} | entry, {"name": "vllm" if engine.get("name") == "vllm" else "local"})
 
     roles = {role: assistant(role) for role in ("judge", "rewriter")}
@@ -124,21 +124,20 @@ def _with_models(table: Table) -> Table:
 
 
 def _engine(usual: Table, inherited: Table, own: list[Table]) -> Table:
-    """Settings are laid over a known model's `usual` engine, unless they name another.
+    """The study's settings go over a known model's `usual` engine, unless they name another.
 
-    An engine that a model names itself takes nothing from the study's, which may be another server.
+    The model's `own` go over both; but an engine that they name takes nothing from either.
     """
-
-    def fits(layer: Table) -> bool:
-        return "name" not in layer or usual.get("name", layer["name"]) == layer["name"]
-
-    engine = _laid(usual, inherited) if fits(inherited) else usual
+    names = {layer["name"] for layer in (usual, inherited) if isinstance(layer.get("name"), str)}
+    engine = _laid(usual, inherited) if len(names) < 2 else usual
     for layer in own:
-        engine = _laid(usual if "name" in layer else engine, layer) if fits(layer) else layer
+        engine = layer if "name" in layer else _laid(engine, layer)
     return engine
 
 
 def _laid(under: Table, over: Table) -> Table:
+    if over.get("base_url", under.get("base_url")) != under.get("base_url"):  # a key belongs to one server
+        under = under | {"api_key_env": None}
     options = [layer.get("options", {}) for layer in (under, over)]
     merged = all(isinstance(part, dict) for part in options)
     return under | over | ({"options": options[0] | options[1]} if merged else {})

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from calib import cli
+from calib import cli, stopping
 from calib.errors import CalibError
 from calib.experiments import benchmark, cot_progression
 from calib.question import Question
@@ -193,6 +193,16 @@ def test_bad_input_is_refused_before_any_model_loads(scripted, tmp_path, capsys,
     assert cli.main(["run", *options.split(), "--out", str(tmp_path)]) == 1
     assert message in capsys.readouterr().err
     assert not scripted.loads and not list(tmp_path.iterdir())
+
+
+def test_a_context_known_only_from_the_engine_is_checked_first(scripted, tmp_path, monkeypatch):
+    monkeypatch.setattr(stopping, "_loaded", [])
+    scripted.context = 2048
+    with pytest.raises(CalibError, match="context of 2,048"):
+        start(tmp_path, max_tokens=1400).rows(benchmark.plan)
+    with pytest.raises(CalibError, match="context of 2,048"):
+        stopping.cabstop("How many?", cap=2000)
+    assert not scripted.requests
 
 
 def test_an_earlier_studys_tables_do_not_pass_for_a_later_ones(scripted, tmp_path):

@@ -18,6 +18,8 @@ from calib.engines.base import Chat, Generate, Reply, Score
 from calib.engines.loading import load
 from calib.engines.remote import along, readings
 from calib.errors import CalibError
+from calib.experiments import benchmark
+from calib.runs import Run
 
 QUESTION = [{"role": "user", "content": "What is the capital of France?"}]
 HELLO = Chat(QUESTION, 3)
@@ -253,6 +255,19 @@ def test_a_refused_question_is_named(peer, tmp_path, capsys):
     peer.script.extend([error(400)] * 2)
     assert run_01(peer, tmp_path, "--judge=rules") == 1
     assert "The question was 'Capital of Norway?'" in capsys.readouterr().err
+
+
+def test_a_judges_refusal_costs_no_other_verdict_on_that_question(peer, tmp_path):
+    (file := tmp_path / "q.csv").write_text("question,answer\nCapital of Norway?,Oslo\n")
+    answers = [said(content=f"Answer: {city}\nConfidence: Likely") for city in ("Bergen", "Tromso")]
+    peer.script.extend([*answers, error(400), said(content="Incorrect")])
+    settings = {"engine.base_url": peer.url}
+    run = Run(model=["m", "n"], questions=file, engine="chat", judge="j", out=tmp_path, settings=settings)
+    with pytest.raises(CalibError, match="The question was 'Capital of Norway"):
+        run.rows(benchmark.plan)
+    assert [grade["verdict"] for grade in run.store["grades"].values() if grade["grader"] == "j"] == [
+        "incorrect"
+    ]
 
 
 def test_an_unreadable_judge_is_asked_three_times_a_command(peer, tmp_path, capsys):

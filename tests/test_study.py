@@ -52,6 +52,7 @@ def test_a_mistake_is_named(tmp_path, text, message):
         'api_key_env = "sk-secret"',
         'base_url = "http://a:sk-secret@b"',
         *(f'options.{name} = "sk-secret"' for name in ("hf_token", "api_key", "API-Key", "Authorization")),
+        'options.extra_headers.x-api-key = "sk-secret"',
     ],
 )
 def test_a_key_in_a_study_is_refused_and_not_repeated(tmp_path, line):
@@ -118,6 +119,24 @@ def test_a_judge_stays_on_its_models_server_and_a_named_engine_leaves_the_studys
     loaded = study(tmp_path, text)
     urls = [model.engine.base_url for model in (*loaded.models, loaded.judge, loaded.rewriter)]
     assert urls == ["http://a/v1", "http://b/v1", "http://b/v1", None]
+
+
+def test_a_key_does_not_follow_a_model_to_another_server():
+    engine = {"name": "chat", "base_url": "http://a/v1", "api_key_env": "A_KEY"}
+    models = ["m", {"id": "x", "engine": {"base_url": "http://b/v1"}}]
+    loaded = load_study(None, {"engine": engine, "models": models})
+    assert [model.engine.api_key_env for model in loaded.models] == ["A_KEY", None]
+
+
+def test_a_named_engine_takes_no_option_from_a_known_models():
+    assert (
+        load_study(None, {"models": [{"id": "gpt-6-luna", "engine": "chat"}]}).models[0].engine.options == {}
+    )
+
+
+def test_the_default_judge_does_not_follow_its_model_to_a_server():
+    loaded = load_study(None, {"models.engine": {"name": "completions", "base_url": "http://a/v1"}})
+    assert (loaded.models[0].id, loaded.judge.engine.name) == (loaded.judge.id, "local")
 
 
 def test_the_default_judge_takes_none_of_another_models_engine_options():

@@ -16,6 +16,7 @@ from calib.protocols.speaker import Opening, Speaker
 
 ANSWER_CUE, CONFIDENCE_CUE = "Answer:", "Confidence:"
 LINE_TOKENS = 32
+CUES_AND_ANSWER = 96  # room in the context for what follows a chain
 Readout = dict[str, Any]
 
 
