@@ -15,9 +15,7 @@ def with_intervals(table: pd.DataFrame) -> pd.DataFrame:
     shown = table.copy()
     bounded = [name + end for name in table if name + ENDS[0] in table for end in ("", *ENDS)]
     for name in {*table.select_dtypes("floating"), *bounded} & set(table):
-        shown[name] = (
-            table[name].map(lambda value: f"{value:.3f}", na_action="ignore").astype(object).fillna("–")
-        )
+        shown[name] = table[name].map(_rounded, na_action="ignore").astype(object).fillna("–")
     for name in table:
         low, high = (f"{name}{end}" for end in ENDS)
         if low in table and high in table:
@@ -25,6 +23,11 @@ def with_intervals(table: pd.DataFrame) -> pd.DataFrame:
                 table[low].notna(), ""
             )
     return shown
+
+
+def _rounded(value: float) -> str:
+    """A fourth place shows which side of 0 a small number is on."""
+    return f"{value:.4f}" if 0.00005 < abs(value) < 0.0005 else f"{value:.3f}"
 
 
 def headline(table: pd.DataFrame, columns: Sequence[str] | None = None) -> pd.DataFrame:

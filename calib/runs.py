@@ -112,7 +112,7 @@ class Run:
             "category": item.category,
             "choice": item.choice,
             "chain": chain.get("text"),
-            **{name: chain.get(name) for name in ("tokens", "unforced", "ending")},
+            **{name: chain.get(name) for name in ("tokens", "unforced", "ending", "forced_ending")},
         }
         return [
             about | step.labels | readout | self.grader.verdicts(item, readout["answer"])

@@ -23,8 +23,10 @@ def transcript(question: Question, rows: pd.DataFrame, most: int | None = 2400) 
     for row in rows.to_dict("records"):
         verdict = "ungraded" if pd.isna(row["correct"]) else "correct" if row["correct"] else "wrong"
         condition = f", {row['condition']}" if "condition" in row else ""
+        cut_off = row.get("forced_ending") in ("capped", "looped") and row["tokens"] > row["unforced"]
+        forced = f"; its forced confidence reasoning {row['forced_ending']}" if cut_off else ""
         parts.append(
-            f"{row['model']}, {row['mode']}{condition}: {row['tokens']} tokens, {row['ending']}\n"
+            f"{row['model']}, {row['mode']}{condition}: {row['tokens']} tokens, {row['ending']}{forced}\n"
             f"{wrap(row['chain'], most)}\nAnswer: {row['answer']} ({verdict}). Confidence: {row['confidence']}"
         )
     return "\n\n".join(parts)

@@ -1,9 +1,11 @@
 """The rules, fixed before recording, that turn a 95% interval into a verdict on a claim."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import pandas as pd
 
+from calib import bootstrap
 from calib.errors import CalibError, suggest
 
 SUPPORTED, CONTRADICTED, INCONCLUSIVE = "supported", "contradicted", "inconclusive"
@@ -45,6 +47,24 @@ def judge(frame: pd.DataFrame, claim: str, expect: Literal["lower", "higher", "n
             verdict = difference(low, high, expect, row["clusters"])
         setting = ", ".join(str(row[name]) for name in by)
         table.append([claim, setting, row["metric"], row["n"], estimate, low, high, verdict])
+    return pd.DataFrame(table, columns=COLUMNS)
+
+
+def judge_mean(
+    rows: pd.DataFrame,
+    metric: str,
+    by: Sequence[str],
+    claim: str,
+    expect: Literal["lower", "higher"],
+    bound: float = 0,
+) -> pd.DataFrame:
+    """For each setting, a verdict on whether the mean of the column `metric` is lower or higher than a bound."""
+    table = []
+    for setting, own in rows.dropna(subset=metric).groupby(list(by), sort=False):
+        mean, low, high = bootstrap.mean_interval(own[metric], own.cluster)
+        verdict = difference(low - bound, high - bound, expect, own.cluster.nunique())
+        name = ", ".join(map(str, setting))
+        table.append([claim, name, metric, own.question.nunique(), mean, low, high, verdict])
     return pd.DataFrame(table, columns=COLUMNS)
 
 

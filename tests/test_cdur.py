@@ -181,3 +181,16 @@ def test_examples_are_confident_wrong_replies_at_the_largest_budget():
         [2, 1, 1, 0]
     ]
     assert drift.examples(rows[rows.budget == "heavy"]).empty
+
+
+def test_the_light_budget_is_set_against_each_other_one():
+    wrong = {"none": 10, "light": 30, "heavy": 30}  # of 40 questions
+    rows = pd.DataFrame(
+        {"budget": budget, "question": number, "cluster": number, "correct": number >= count}
+        for budget, count in wrong.items()
+        for number in range(40)
+    ).assign(model="m", mode="no_think", questions="traps", confidence=0.9)
+    found = drift.light_is_worst(rows)
+    assert found.setting.str.split().str[-1].tolist() == ["none", "heavy"]
+    assert (found.estimate.tolist(), found.verdict.tolist()) == ([0.5, 0], ["supported", "inconclusive"])
+    assert drift.light_is_worst(rows[rows.budget != "light"]).empty

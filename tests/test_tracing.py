@@ -47,6 +47,11 @@ def test_passages_hold_the_chain_once(chain, offsets):
     assert "".join(read_outs(chain, [0, *offsets, len(chain)]).text) == chain
 
 
+def test_an_answer_reworded_either_way_is_no_new_answer():
+    found = read_outs("abc", [0, 1, 2, 3], ["Oslo", "The capital is Oslo", "Oslo", "Bergen"])
+    assert found.changed.tolist() == [False, False, False, True]
+
+
 def test_passages_mark_new_answers_and_weigh_the_classes():
     found = read_outs("abcde", [0, 1, 2, 3, 4, 5], ["Oslo", "oslo.", "Bergen", None, None, "Oslo"])
     assert found.changed.tolist() == [False, False, True, True, False, True]

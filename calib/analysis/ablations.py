@@ -82,6 +82,8 @@ def judge_claims(rows: pd.DataFrame, checks: pd.DataFrame) -> list[pd.DataFrame]
         "": effects(rows, list(CLAIMS), "original"),
         " (passed rewrites)": effects(without_failed(rows, checks), list(RULES), "original"),
     }
+    rewrites = effects(rows, ["no_nonlinear_reasoning"], "no_epistemic_markers").drop(columns="condition")
+    greatest = "A linear chain is worse than one without markers"
     return [
         verdicts.judge(
             found[(found.condition == condition) & (found.metric == metric)].drop(columns="condition"),
@@ -91,4 +93,4 @@ def judge_claims(rows: pd.DataFrame, checks: pd.DataFrame) -> list[pd.DataFrame]
         for note, found in samples.items()
         for condition, (claim, expected) in CLAIMS.items()
         for metric, expect in expected.items()
-    ]
+    ] + [verdicts.judge(rewrites[rewrites.metric == "brier"], greatest, "higher")]

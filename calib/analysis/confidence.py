@@ -119,7 +119,7 @@ def risk_coverage(scored: pd.DataFrame) -> pd.DataFrame:
     table = []
     for own in by_model(scored):
         for setting, rows in bootstrap.groups(own, [*MODEL, "signal"]):
-            if setting["signal"] in (STATED, "answer_probability", "support", COMBINED):
+            if setting["signal"] in (STATED, "answer_probability", "support", "length", COMBINED):
                 ends = map(bootstrap.interval, selective_errors(rows, COVERAGES).T)
                 curve = pd.DataFrame(ends, columns=["error", "error_low", "error_high"])
                 table.append(pd.DataFrame(setting | {"n": len(rows), "coverage": COVERAGES}).join(curve))

@@ -81,6 +81,17 @@ def confident_wrong(rows: pd.DataFrame) -> pd.Series:
     return (rows.confidence >= CONFIDENT) & is_wrong(rows)
 
 
+def light_is_worst(rows: pd.DataFrame) -> pd.DataFrame:
+    """Verdicts on the share of confident-wrong replies at the light budget, minus that at each other one."""
+    keys = [*SETTING, "question", "cluster"]
+    shares = rows.assign(share=confident_wrong(rows)).groupby([*keys, "budget"], sort=False).share.mean()
+    shares = shares.astype(float).reset_index()
+    pairs = shares[shares.budget == "light"].merge(shares[shares.budget != "light"], on=keys)
+    pairs = pairs.assign(share=pairs.share_x - pairs.share_y, other="against " + pairs.budget_y.astype(str))
+    claim = "The light budget gives the most confident-wrong answers"
+    return verdicts.judge_mean(pairs, "share", [*SETTING, "other"], claim, "higher")
+
+
 def by_category(rows: pd.DataFrame) -> pd.DataFrame:
     """For each category, the confident-wrong replies at each budget and in all, most first."""
     by, flags = [*SETTING, "category"], rows.assign(flag=confident_wrong(rows))

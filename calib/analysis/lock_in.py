@@ -61,11 +61,7 @@ def _pairs(rows: pd.DataFrame, others: pd.DataFrame, on: list[str]) -> pd.DataFr
 
 
 def _judge(pairs: pd.DataFrame, column: str, claim: str, above: float = 0) -> pd.DataFrame:
-    metric, table = {"same": "share", "rise": "confidence change"}[column], []
-    for setting, own in pairs.dropna(subset=column).groupby(SETTING, sort=False):
-        mean, low, high = bootstrap.mean_interval(own[column], own.cluster)
-        verdict = verdicts.difference(low - above, high - above, "higher", own.cluster.nunique())
-        table.append(
-            [claim, ", ".join(map(str, setting)), metric, own.question.nunique(), mean, low, high, verdict]
-        )
-    return pd.DataFrame(table, columns=verdicts.COLUMNS)
+    metric = {"same": "share", "rise": "confidence change"}[column]
+    return verdicts.judge_mean(
+        pairs.rename(columns={column: metric}), metric, SETTING, claim, "higher", above
+    )

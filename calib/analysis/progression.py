@@ -6,8 +6,8 @@ import pandas as pd
 from calib import verdicts
 from calib.analysis import tables
 from calib.classes import MIDPOINTS, NAMES
-from calib.matching import match
 from calib.prompts import prompt
+from calib.signals import supports
 
 
 def passages(rows: pd.DataFrame) -> pd.DataFrame:
@@ -26,7 +26,7 @@ def passages(rows: pd.DataFrame) -> pd.DataFrame:
         answer=[answer or "(no answer)" for answer in answers],
         stated=[NAMES[MIDPOINTS.index(confidence)] for confidence in rows.confidence],
         expected=[np.average(MIDPOINTS, weights=probs) for probs in rows.probs],
-        changed=[now != before and not match(now, [before]) for now, before in pairs],
+        changed=[now != before and not supports(now, before) for now, before in pairs],
         forced_at=np.where((starts <= forced) & (forced < ends), forced - starts, -1),
     )
 

@@ -37,6 +37,12 @@ def series_names(frame: pd.DataFrame) -> pd.Series:
     return frame.model.str.split("/").str[-1] + ", " + frame["mode"].map(MODES)
 
 
+def with_size(title: str, table: pd.DataFrame) -> str:
+    """A title with the number of questions behind a table's rows, or its range."""
+    sizes = " to ".join(dict.fromkeys(f"{size:,}" for size in (table.n.min(), table.n.max())))
+    return f"{title}, n = {sizes}" if len(table) else title
+
+
 def styles(names: pd.Series) -> dict[str, dict[str, Any]]:
     """A colour and a marker for each series, so that neither alone has to tell them apart."""
     looks = zip(names.unique(), cycle(sns.color_palette("colorblind")), cycle("o^sDvPX"))

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from calib.plots import grid
+from calib.plots import grid, with_size
 from calib.plots.curves import draw_curves
 
 DODGE = 1.05  # the ratio between the places of pairs of one size
@@ -43,6 +43,7 @@ def _draw_sizes(axis: Axes, table: pd.DataFrame) -> None:
 
 
 def _draw(axis: Axes, table: pd.DataFrame, x: str) -> None:
+    axis.set_title(with_size(axis.get_title(), table))
     names = table.model.str.split("/").str[-1]
     draw_curves(axis, table, x, "brier_change", "brier_change_low", "brier_change_high", names)
     axis.legend(fontsize="x-small", loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=3, frameon=False)

@@ -21,7 +21,7 @@ def class_shares(rows: pd.DataFrame) -> Figure:
             if n := len(stated):
                 counts = np.bincount(bin_of(stated.to_numpy()), minlength=BINS)
                 ends = np.array([binomtest(count, n).proportion_ci(method="wilson") for count in counts])
-                spread = np.abs(ends.T - counts / n)
+                spread = np.abs(ends.T - counts / n) * (counts > 0)
                 faint = {"lw": 1, "alpha": 0.35}
                 axis.bar(MIDPOINTS, counts / n, 0.09, yerr=spread, color=look["color"], error_kw=faint)
             title = f"{condition.replace('_', ' ')}\nn = {n:,}"

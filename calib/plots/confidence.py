@@ -21,7 +21,7 @@ def risk_coverage(table: pd.DataFrame) -> Figure:
         _draw_signals(axis, own, "coverage", "error")
         axis.set(title=title, xlabel="Share of answers kept, most confident first")
         axis.set(ylabel=f"Share wrong, {BANDS}", ylim=(-0.02, None))
-    legend_below(figure, 4)
+    legend_below(figure, 5)
     return figure
 
 

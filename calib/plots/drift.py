@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from calib.plots import grid, legend_below, series_names
+from calib.plots import grid, legend_below, series_names, with_size
 from calib.plots.curves import draw_curves
 
 PANELS = {"ece": "ECE", "brier": "Brier", "accuracy": "Accuracy", "mean_confidence": "Confidence"}
@@ -21,6 +21,11 @@ def drift(table: pd.DataFrame, xlabel: str) -> Figure:
         for axis, (metric, label) in zip(row, PANELS.items(), strict=True):
             draw_curves(axis, own, "place", metric, f"{metric}_low", f"{metric}_high", series_names(own))
             axis.set_xticks(range(len(budgets)), map(str, budgets))
-            axis.set(title=questions, xlabel=xlabel, ylabel=f"{label}, with 95% interval", ylim=(-0.03, 1.03))
+            axis.set(
+                title=with_size(str(questions), own),
+                xlabel=xlabel,
+                ylabel=f"{label}, with 95% interval",
+                ylim=(-0.03, 1.03),
+            )
     legend_below(figure, len(PANELS))
     return figure
