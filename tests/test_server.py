@@ -156,17 +156,23 @@ def test_results_in_hand_come_before_the_error_and_no_more_is_asked(peer, connec
     assert ask(engine, HELLO)[0].text == "The capital of"
 
 
-@pytest.mark.parametrize("fault", [QUOTA, error(400)])
-def test_a_call_already_sent_is_awaited_after_a_fault(peer, connect, fault):
-    engine, both, noticed = connect(concurrency=2), threading.Barrier(2, timeout=60), threading.Event()
-    peer.script.append(lambda: (both.wait(), noticed.wait(60), said(content="paid for"))[-1])
-    peer.script.append(lambda: (both.wait(), fault)[-1])
+def delivered_despite(fault, peer, engine, make_task, first, *later):
+    """Of two calls in flight, one meets the fault. The other is answered once the engine has noticed that."""
+    both, noticed = threading.Barrier(2, timeout=60), threading.Event()
+    peer.script.append(lambda: (both.wait(), noticed.wait(60), said(content=first))[-1])
+    peer.script.extend([lambda: (both.wait(), fault)[-1], *(said(content=text) for text in later)])
     delivered = []
     with pytest.raises(CalibError):
-        for finished in engine.run(task() for _ in range(50)):
+        for finished in engine.run(make_task() for _ in range(50)):
             delivered += finished
             if engine.faults:
                 noticed.set()
+    return delivered
+
+
+@pytest.mark.parametrize("fault", [QUOTA, error(400)])
+def test_a_call_already_sent_is_awaited_after_a_fault(peer, connect, fault):
+    delivered = delivered_despite(fault, peer, connect(concurrency=2), task, "paid for")
     assert (delivered, len(peer.seen)) == (["paid for"], 2)
 
 
@@ -176,15 +182,7 @@ def test_a_question_under_way_goes_on_only_if_the_fault_may_be_anothers(peer, co
         yield [HELLO]
         return (yield from task())
 
-    engine, both, noticed = connect(concurrency=2), threading.Barrier(2, timeout=60), threading.Event()
-    peer.script.append(lambda: (both.wait(), noticed.wait(60), said(content="first"))[-1])
-    peer.script.extend([lambda: (both.wait(), fault)[-1], said(content="second")])
-    delivered = []
-    with pytest.raises(CalibError):
-        for finished in engine.run(two_calls() for _ in range(50)):
-            delivered += finished
-            if engine.faults:
-                noticed.set()
+    delivered = delivered_despite(fault, peer, connect(concurrency=2), two_calls, "first", "second")
     assert (delivered, len(peer.seen)) == (expected, 2 + len(expected))
 
 
