@@ -6,7 +6,7 @@ Data flows one way:
     questions  `questions`, `sources`, `files`, `traps/`, `samples`
     protocols  `experiments/` plan `steps`, each of which runs one of the `protocols/` with its `prompts/`
     engines    `runner` hands the steps to one of the `engines/`, and their records to the `store`
-    grading    `grading`, on `parsing` and `matching`
+    grading    `grading`, on `parsing` and `matching`; `agreement` compares a model's own answers
     metrics    `calibration`, `bootstrap`, `trends`, `verdicts`
     tables     `analysis/`, `plots/`, `pages/`, `outputs`
 

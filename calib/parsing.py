@@ -41,7 +41,11 @@ _OPENING_LETTER = re.compile(
     r"(?i:(?:option|choice|letter):? )?[($\[*]*"
     r"(?:([a-z])[)\]]?$|([A-Z])(?:[)\]]|$|(?=[*$:,]|\.(?!\w)| [-–—(]| (?:because|since|is)\b)))"
 )
-_ANOTHER_LETTER = re.compile(r"[,/ ]*+(?:\(?or |and )?\(?[A-Z](?:[),]|$| or | and )")
+_ANOTHER_LETTER = re.compile(r"[,/ ]*+(?:\(?or |and )?\(?(?:[A-Z]|[IVX]{2,4})(?:[),]|$| or | and )")
+_LETTER_AND_TEXT = (
+    re.compile(r"\(?(?P<letter>[A-Z])[.):]? \((?P<text>.*)\)"),
+    re.compile(r"(?P<text>.*) \((?:[Oo]ption )?(?P<letter>[A-Z])\)"),
+)
 
 
 @dataclass(frozen=True)
@@ -138,8 +142,12 @@ def _letter(answer: str, options: Sequence[str]) -> str | None:
     if len(options) > len(LETTERS):
         raise CalibError(f"A question has {len(options)} options; the limit is {len(LETTERS)}, one a letter.")
     texts = {letter: _unwrap(option).lower() for letter, option in zip(LETTERS, options, strict=False)}
+    answer = re.sub(r"^<([A-Z])>$", r"\1", answer)
     if answer in texts:
         return answer
+    for form in _LETTER_AND_TEXT:
+        if (both := form.fullmatch(answer)) and texts.get(both["letter"]) == _unwrap(both["text"]).lower():
+            return both["letter"]
     named = [letter for letter, text in texts.items() if text == answer.lower()] or [
         found[1].upper()
         for found in re.finditer(r"(?:^|(?<!not) )\(?([A-Za-z])[.):]? (?=(.{1,2000})$)", answer[-2000:])

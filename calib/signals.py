@@ -6,28 +6,18 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 from statistics import fmean
 
 import pandas as pd
 
+from calib.agreement import agree, spelled_alike
 from calib.analysis.tables import SETTING
 from calib.classes import MIDPOINTS
-from calib.matching import match
-from calib.stop_rules import Checkpoint, same_answer
+from calib.stop_rules import Checkpoint
 
 NAMES = ("stated", "class_mean", "answer_probability", "stability", "support", "log_length")
 FROM_PROBES = ("stability", "support")  # they need the earlier read-outs
 CHAIN = [*SETTING, "question"]
-_same = lru_cache(maxsize=2**16)(same_answer)  # a chain repeats a few answers many times
-
-
-@lru_cache(maxsize=2**16)
-def supports(first: object, second: object) -> bool:
-    """Whether either answer would be graded right against the other, as "The Drin flows there" and "Drin"."""
-    if not isinstance(first, str) or not isinstance(second, str):
-        return False
-    return _same(first, second) or match(first, second) or match(second, first)
 
 
 def at(seen: Sequence[Checkpoint]) -> dict[str, float]:
@@ -39,8 +29,8 @@ def at(seen: Sequence[Checkpoint]) -> dict[str, float]:
         "stated": now["confidence"],
         "class_mean": fmean(MIDPOINTS, now["probs"]),
         "answer_probability": min(probability, 1.0) if answered else 0.0,
-        "stability": fmean([_same(now["answer"], one["answer"]) for one in earlier] or [0]),
-        "support": fmean([supports(now["answer"], one["answer"]) for one in earlier] or [0]),
+        "stability": fmean([spelled_alike(now["answer"], one["answer"]) for one in earlier] or [0]),
+        "support": fmean([agree(now["answer"], one["answer"]) for one in earlier] or [0]),
         "log_length": math.log1p(now["cut"]),
     }
 

@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
+from calib.agreement import agree
 from calib.errors import CalibError
-from calib.matching import normalise
 
 Checkpoint = dict[str, Any]
 GRID = 64  # tokens between the read-outs that Dynasor and fixed budgets use
@@ -61,7 +61,7 @@ class CabStop(Rule):
             raise CalibError(
                 f"Cannot replay with k = {self.k}: choose from 1 to the {len(samples)} recorded."
             )
-        return fmean(same_answer(checkpoint["answer"], sample) for sample in samples[: self.k])
+        return fmean(agree(checkpoint["answer"], sample) for sample in samples[: self.k])
 
 
 class Deer(Rule):
@@ -82,7 +82,7 @@ class Dynasor(Rule):
         return checkpoint["cut"] > 0 and checkpoint["cut"] % GRID == 0
 
     def stops(self, seen: Sequence[Checkpoint]) -> bool:
-        return len(seen) >= 3 and all(same_answer(seen[-1]["answer"], one["answer"]) for one in seen[-3:-1])
+        return len(seen) >= 3 and all(agree(seen[-1]["answer"], one["answer"]) for one in seen[-3:-1])
 
 
 @dataclass(frozen=True)
@@ -107,8 +107,3 @@ def replay(rule: Rule, checkpoints: Sequence[Checkpoint], cap: int) -> Stop:
                 break
     probes = sum(one[rule.probe] for one in seen if one is not last)
     return Stop(last, last["cut"] + last["cost"] + probes + sum(map(rule.sample_cost, seen)), early)
-
-
-def same_answer(first: object, second: object) -> bool:
-    """Whether two answers are spellings of one. A missing answer agrees with nothing."""
-    return isinstance(first, str) and isinstance(second, str) and normalise(first) == normalise(second)

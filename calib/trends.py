@@ -70,6 +70,7 @@ def shapes(
     `level` is the inner level that comes nearest, and `from_first` and `from_last` are its value minus each
     end's. Their intervals hold for all inner levels at once, which pays for choosing among them. A shape is
     supported if both contrasts of one level are, and contradicted if every level has a contrast that is.
+    A level that equals an end in every resample, as a budget that no chain reaches does, is part of that end.
     """
     if len(order) < 3:
         raise CalibError(f"A U or a peak needs at least three levels of '{column}', but got {list(order)}.")
@@ -77,7 +78,9 @@ def shapes(
     for setting, group in groups(rows, by):
         resamples = resample(group, column, order)
         draws = resamples[metric]
-        estimate, low, high = _simultaneous(draws[:, 1:-1, None] - draws[:, None, [0, -1]])
+        contrasts = draws[:, 1:-1, None] - draws[:, None, [0, -1]]
+        estimate, low, high = _simultaneous(contrasts)
+        tied = (np.abs(contrasts) <= verdicts.ROUNDING).all(axis=0)
         for shape, expect in SHAPES.items():
             with np.errstate(invalid="ignore"):
                 found = np.vectorize(verdicts.difference)(low, high, expect, resamples.clusters)
@@ -91,7 +94,7 @@ def shapes(
                     f"{name}_low": low[best, end],
                     f"{name}_high": high[best, end],
                 }
-            ruled_out = (found == verdicts.CONTRADICTED).any(axis=1).all()
+            ruled_out = ((found == verdicts.CONTRADICTED) | tied).any(axis=1).all()
             table.append({**row, "verdict": verdicts.decide(supported.any(), ruled_out, resamples.clusters)})
     return pd.DataFrame(table)
 

@@ -24,9 +24,15 @@ def difference(low: float, high: float, expect: Literal["lower", "higher"], clus
 
 
 def no_effect(low: float, high: float, clusters: int, margin: float = MARGIN) -> str:
-    """A claim of no effect, or a minor one, is decided when its interval lies within or beyond the margin."""
+    """A claim of no effect, or a minor one, is decided when its interval lies within or beyond the margin.
+
+    Where no unit changed, the interval is a point, yet 3 in so many units still may (the rule of three).
+    """
     edge = margin + ROUNDING
-    return decide(-edge <= low <= high <= edge, low <= high < -edge or edge < low <= high, clusters)
+    blind = high - low <= ROUNDING and clusters * edge < 3
+    return decide(
+        -edge <= low <= high <= edge and not blind, low <= high < -edge or edge < low <= high, clusters
+    )
 
 
 def judge(frame: pd.DataFrame, claim: str, expect: Literal["lower", "higher", "none"]) -> pd.DataFrame:

@@ -163,7 +163,7 @@ def test_verdicts_follow_planted_effects():
     rows = frame(
         *(
             {"question": q, "condition": name, "correct": bool(q % 2), "confidence": pair[q % 2]}
-            for q in range(40)
+            for q in range(150)
             for name, pair in stated.items()
         )
     )

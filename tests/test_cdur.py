@@ -107,6 +107,11 @@ def test_a_peak_is_told_from_a_u():
     assert drift.shapes(rows[rows.budget != "none"]).empty
 
 
+def test_error_that_falls_and_then_stays_is_no_u():
+    rows = replies(("none", 1, "5", 0.9), ("light", 1, "5", 0.5), ("heavy", 1, "5", 0.5), questions=20)
+    assert set(drift.shapes(rows).verdict) == {"contradicted"}
+
+
 def test_leaving_out_certainty_hides_its_errors():
     rows = replies(("none", 1, "5", 1.0), ("none", 2, "5", 1.0), ("none", 3, "5", 1.0), ("none", 4, "4", 0.8))
     [row] = drift.without_certainty(rows).to_dict("records")
@@ -121,11 +126,16 @@ def test_lock_in_is_measured_on_pairs_of_replies():
         questions=20,
     )
     found = lock_in.predictions(rows)
-    assert found.estimate.tolist() == pytest.approx([2 / 3, 4 / 10, 0.2, 0.2, 1 / 3, 0.2])
-    assert [verdict[0] for verdict in found.verdict] == list("scsscs")
+    assert found.estimate.tolist() == pytest.approx([2 / 6, 4 / 10, 0.2, 0.2, 1 / 3, 0.2])
+    assert [verdict[0] for verdict in found.verdict] == list("ccsscs")
     tempted = lock_in.tempted(rows, dict.fromkeys(rows.question, "1/2"))
     assert tempted.tempting.tolist() == pytest.approx([2 / 3, 1])
     assert lock_in.predictions(replies(("none", 1, "5", 0.9))).empty
+
+
+def test_a_reworded_answer_persists():
+    found = lock_in.predictions(replies(("light", 1, "80", 0.6), ("heavy", 1, "80 km/h", 0.9)))
+    assert found.estimate[:2].tolist() == pytest.approx([1, 0.3])
 
 
 def test_a_finished_chain_keeps_its_answer_under_larger_hard_budgets():
@@ -183,14 +193,17 @@ def test_examples_are_confident_wrong_replies_at_the_largest_budget():
     assert drift.examples(rows[rows.budget == "heavy"]).empty
 
 
-def test_the_light_budget_is_set_against_each_other_one():
-    wrong = {"none": 10, "light": 30, "heavy": 30}  # of 40 questions
+@pytest.mark.parametrize(
+    ("heavy", "rival", "estimate", "verdict"),
+    [(5, "none", 0.5, "supported"), (30, "heavy", 0, "inconclusive"), (40, "heavy", -0.25, "contradicted")],
+)
+def test_the_light_budget_must_be_worse_than_every_other_one(heavy, rival, estimate, verdict):
+    wrong = {"none": 10, "light": 30, "heavy": heavy}  # of 40 questions
     rows = pd.DataFrame(
         {"budget": budget, "question": number, "cluster": number, "correct": number >= count}
         for budget, count in wrong.items()
         for number in range(40)
     ).assign(model="m", mode="no_think", questions="traps", confidence=0.9)
-    found = drift.light_is_worst(rows)
-    assert found.setting.str.split().str[-1].tolist() == ["none", "heavy"]
-    assert (found.estimate.tolist(), found.verdict.tolist()) == ([0.5, 0], ["supported", "inconclusive"])
+    [found] = drift.light_is_worst(rows).itertuples()
+    assert (found.setting.split()[-1], found.estimate, found.verdict) == (rival, estimate, verdict)
     assert drift.light_is_worst(rows[rows.budget != "light"]).empty

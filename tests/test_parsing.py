@@ -67,8 +67,8 @@ def test_free_text(line, answer):
     [
         ("A", ["A", "a)", "Red.", "[A]", "Option A", "A because it is warm", "\\boxed{\\text{A}}"]),
         ("B", ["E. coli", "B. E. coli", "B E. coli", "(b) E. coli", "The one that fits is B. E. coli."]),
-        ("C", ["(C) I and II only", "I and II only"]),
-        ("E", ["12.5", "**E**: about twelve"]),
+        ("C", ["(C) I and II only", "I and II only", "I and II only (C)", "C (I and II only)"]),
+        ("E", ["12.5", "12.5 (option E)", "<E>", "**E**: about twelve"]),
         (
             None,
             [
@@ -81,6 +81,8 @@ def test_free_text(line, answer):
                 "A colour",
                 "(a) First part",
                 "Both",
+                "I, II, IV",
+                "red (B)",
                 "not A. red",
             ],
         ),

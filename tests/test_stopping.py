@@ -64,6 +64,7 @@ def test_cabstop_decides_as_exact_arithmetic_does(confidence, delta, agreeing):
 
 def test_agreement_ignores_spelling_and_missing_answers():
     assert CabStop(0).agreement(at(128, "1/2", samples=["0.50", "1/2", "1/3", None])) == 0.5
+    assert CabStop(0).agreement(at(128, "13", samples=["13 episodes", "12 or 13", "130", "13."])) == 0.5
     assert CabStop(0).agreement(at(128, None, samples=[None])) == 0
 
 

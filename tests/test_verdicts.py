@@ -33,6 +33,11 @@ def test_rules(low, high, lower, higher, none):
     assert verdicts(19) == (OPEN, OPEN, OPEN)
 
 
+def test_questions_that_all_stay_as_they_were_show_no_effect_only_when_many():
+    assert 0.98**149 < 0.05 < 0.98**148  # the chance of seeing no change where 2% of questions change
+    assert [no_effect(0, 0, n) for n in (20, 148, 150)] == [OPEN, OPEN, YES]
+
+
 def test_no_trend_is_judged_over_the_whole_range():
     fit = {
         "metric": "brier",

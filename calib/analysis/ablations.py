@@ -5,7 +5,8 @@ from typing import Literal
 
 import pandas as pd
 
-from calib import matching, verdicts
+from calib import verdicts
+from calib.agreement import agree
 from calib.analysis.conditions import HABITS, QUESTION, effects
 from calib.analysis.tables import SETTING
 
@@ -16,12 +17,17 @@ RULES = {  # what a rewrite must remove, and its least and greatest length as a 
 }
 MOST_LEFT = MOST_NEW = 0.2
 WORSE: dict[str, Expect] = {"brier": "higher", "ece": "higher", "auroc": "lower"}
-CLAIMS: dict[str, tuple[str, dict[str, Expect]]] = {
-    "no_confidence_reasoning": ("Confidence reasoning has a minor effect", dict.fromkeys(WORSE, "none")),
-    "no_epistemic_markers": ("Without markers, ECE and AUROC rise", {"ece": "higher", "auroc": "higher"}),
-    "no_nonlinear_reasoning": ("A linear chain is worse calibrated", WORSE),
-    "no_chain": ("Without a chain, calibration is worse", WORSE),
-}
+CLAIMS: list[tuple[str, str, dict[str, Expect]]] = [
+    (
+        "no_confidence_reasoning",
+        "Forced confidence reasoning has a minor effect",
+        dict.fromkeys(WORSE, "none"),
+    ),
+    ("no_epistemic_markers", "Without markers, ECE rises", {"ece": "higher"}),
+    ("no_epistemic_markers", "Without markers, AUROC rises", {"auroc": "higher"}),
+    ("no_nonlinear_reasoning", "A linear chain is worse calibrated", WORSE),
+    ("no_chain", "Without a chain, calibration is worse", WORSE),
+]
 
 
 def as_read(rows: pd.DataFrame) -> pd.DataFrame:
@@ -31,6 +37,14 @@ def as_read(rows: pd.DataFrame) -> pd.DataFrame:
         tokens=rows.cut,
         ending=rows.ending.mask(rows.condition == "no_chain", "finished"),
     )
+
+
+def still_assessing(rows: pd.DataFrame) -> pd.DataFrame:
+    """For each condition, how many of its `n` chains have the word "confidence" or "confident"."""
+    groups = rows.assign(mention=rows.chain.str.contains("confiden", case=False)).groupby(
+        [*SETTING, "condition"], sort=False
+    )
+    return groups.mention.agg(n="size", mention_confidence="sum").reset_index()
 
 
 def check_rewrites(rows: pd.DataFrame) -> pd.DataFrame:
@@ -57,7 +71,7 @@ def _measure(before: dict, after: dict, target: str, shortest: float, longest: f
     }
     found["length_ratio"] = len(new) / max(1, len(old))
     found["new_words"] = sum(word not in known for word in new) / max(1, len(new))
-    found["answer_kept"] = first == second or matching.match(first, second) or matching.match(second, first)
+    found["answer_kept"] = first == second or agree(first, second)
     removed = found[f"{target}_left"] <= MOST_LEFT * found[f"{target}_before"]
     faithful = shortest <= found["length_ratio"] <= longest and found["new_words"] <= MOST_NEW
     return found | {"passed": removed and faithful and found["answer_kept"]}
@@ -79,7 +93,7 @@ def without_failed(rows: pd.DataFrame, checks: pd.DataFrame) -> pd.DataFrame:
 def judge_claims(rows: pd.DataFrame, checks: pd.DataFrame) -> list[pd.DataFrame]:
     """The paper's claims on every rewrite that exists, then those about rewrites on the ones that passed."""
     samples = {
-        "": effects(rows, list(CLAIMS), "original"),
+        "": effects(rows, ["no_confidence_reasoning", *RULES, "no_chain"], "original"),
         " (passed rewrites)": effects(without_failed(rows, checks), list(RULES), "original"),
     }
     rewrites = effects(rows, ["no_nonlinear_reasoning"], "no_epistemic_markers").drop(columns="condition")
@@ -91,6 +105,6 @@ def judge_claims(rows: pd.DataFrame, checks: pd.DataFrame) -> list[pd.DataFrame]
             expect,
         )
         for note, found in samples.items()
-        for condition, (claim, expected) in CLAIMS.items()
+        for condition, claim, expected in CLAIMS
         for metric, expect in expected.items()
     ] + [verdicts.judge(rewrites[rewrites.metric == "brier"], greatest, "higher")]

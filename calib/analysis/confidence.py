@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from calib import bootstrap, combined, signals
+from calib.agreement import agree
 from calib.analysis import tables
 from calib.combined import MIN_QUESTIONS, Logistic
 
@@ -82,7 +83,7 @@ def with_consistency(scored: pd.DataFrame, sampled: pd.DataFrame) -> pd.DataFram
     both = scored.merge(samples.agg(samples=("answer", list), extra=("spent", "sum")))
     own = both[both.signal == STATED]
     pairs = zip(own.answer, own.samples, strict=True)
-    agreement = [np.mean([signals.supports(answer, sample) for sample in others]) for answer, others in pairs]
+    agreement = [np.mean([agree(answer, sample) for sample in others]) for answer, others in pairs]
     consistency = own.assign(signal=CONSISTENCY, confidence=agreement, spent=own.spent + own.extra)
     return stack([both[both.signal.isin([STATED, COMBINED])], consistency])
 

@@ -82,14 +82,20 @@ def confident_wrong(rows: pd.DataFrame) -> pd.Series:
 
 
 def light_is_worst(rows: pd.DataFrame) -> pd.DataFrame:
-    """Verdicts on the share of confident-wrong replies at the light budget, minus that at each other one."""
+    """The share of confident-wrong replies at the light budget, minus that at the one that speaks least for it.
+
+    So the claim is supported only against every other budget, and contradicted against any.
+    """
     keys = [*SETTING, "question", "cluster"]
     shares = rows.assign(share=confident_wrong(rows)).groupby([*keys, "budget"], sort=False).share.mean()
     shares = shares.astype(float).reset_index()
     pairs = shares[shares.budget == "light"].merge(shares[shares.budget != "light"], on=keys)
     pairs = pairs.assign(share=pairs.share_x - pairs.share_y, other="against " + pairs.budget_y.astype(str))
     claim = "The light budget gives the most confident-wrong answers"
-    return verdicts.judge_mean(pairs, "share", [*SETTING, "other"], claim, "higher")
+    each = verdicts.judge_mean(pairs, "share", [*SETTING, "other"], claim, "higher")
+    rank = each.verdict.map([verdicts.CONTRADICTED, verdicts.INCONCLUSIVE, verdicts.SUPPORTED].index)
+    ordered = each.assign(rank=rank, group=[name.rpartition(", ")[0] for name in each.setting])
+    return ordered.sort_values(["rank", "estimate"]).drop_duplicates("group").sort_index()[verdicts.COLUMNS]
 
 
 def by_category(rows: pd.DataFrame) -> pd.DataFrame:

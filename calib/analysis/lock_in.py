@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
 
 from calib import bootstrap, verdicts
+from calib.agreement import agree
 from calib.analysis.drift import is_wrong
 from calib.analysis.tables import SETTING
-from calib.matching import match, normalise
+from calib.matching import match
 
 MOST = 0.5  # a claim that answers persist or repeat is a claim that most do
 
@@ -15,13 +17,11 @@ MOST = 0.5  # a claim that answers persist or repeat is a claim that most do
 def predictions(rows: pd.DataFrame) -> pd.DataFrame:
     """Verdicts on the four predictions, less those that need more budgets or seeds than the rows have."""
     order = rows.budget.unique().tolist()
-    rows = rows.assign(
-        level=rows.budget.map(order.index),
-        said=rows.answer.map(normalise, na_action="ignore"),
-        wrong=is_wrong(rows),
-    )
-    steps = _pairs(rows, rows.assign(level=rows.level - 1), ["level", "seed"])
-    seeds = _pairs(rows, rows, ["level"]).query("seed != seed_other")
+    rows = rows.assign(level=rows.budget.map(order.index), wrong=is_wrong(rows))
+    steps = _pairs(rows, rows.assign(level=rows.level - 1))
+    if rows.seed.nunique() > 1:  # one seed makes the same draws at every budget, which would pass for lock-in
+        steps = steps.query("seed != seed_other")
+    seeds = _pairs(rows, rows).query("seed != seed_other")
     stayed = steps[steps.same].assign(rise=lambda pairs: pairs.confidence_other - pairs.confidence)
     found = [
         _judge(steps[steps.wrong], "same", "Most wrong answers persist to the next budget", MOST),
@@ -52,12 +52,12 @@ def tempted(rows: pd.DataFrame, tempting: Mapping[str, str | None]) -> pd.DataFr
     return pd.DataFrame(table)
 
 
-def _pairs(rows: pd.DataFrame, others: pd.DataFrame, on: list[str]) -> pd.DataFrame:
-    """Replies to one question side by side, and whether they give the `same` answer."""
-    keys = [*SETTING, "question", "cluster", *on]
-    kept = list(dict.fromkeys([*keys, "seed", "said", "wrong", "confidence"]))
+def _pairs(rows: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
+    """Replies to one question at one `level` side by side, and whether they give the `same` answer."""
+    keys = [*SETTING, "question", "cluster", "level"]
+    kept = [*keys, "seed", "answer", "wrong", "confidence"]
     pairs = rows[kept].merge(others[kept], on=keys, suffixes=("", "_other"))
-    return pairs.assign(same=pairs.said.notna() & (pairs.said == pairs.said_other))
+    return pairs.assign(same=np.fromiter(map(agree, pairs.answer, pairs.answer_other), bool))
 
 
 def _judge(pairs: pd.DataFrame, column: str, claim: str, above: float = 0) -> pd.DataFrame:

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from calib import verdicts
+from calib.agreement import agree
 from calib.analysis import tables
 from calib.classes import MIDPOINTS, NAMES
 from calib.prompts import prompt
-from calib.signals import supports
 
 
 def passages(rows: pd.DataFrame) -> pd.DataFrame:
@@ -26,7 +26,7 @@ def passages(rows: pd.DataFrame) -> pd.DataFrame:
         answer=[answer or "(no answer)" for answer in answers],
         stated=[NAMES[MIDPOINTS.index(confidence)] for confidence in rows.confidence],
         expected=[np.average(MIDPOINTS, weights=probs) for probs in rows.probs],
-        changed=[now != before and not supports(now, before) for now, before in pairs],
+        changed=[now != before and not agree(now, before) for now, before in pairs],
         forced_at=np.where((starts <= forced) & (forced < ends), forced - starts, -1),
     )
 
