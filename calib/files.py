@@ -41,6 +41,9 @@ def read_table(path: str | Path, expected: Collection[str]) -> pd.DataFrame:
         if not any(map(len, chunks)):
             raise CalibError("it has no rows.")
         return pd.concat(chunks).fillna("")
+    except UnicodeEncodeError as error:
+        text = ascii(error.object[max(0, error.start - 30) : error.end])
+        raise CalibError(f"{path.name} has half a character at the end of {text}. Remove it.") from None
     except UnicodeError:
         raise CalibError(f"{path.name} is not UTF-8 text. Save it as UTF-8 ('CSV UTF-8' in Excel).") from None
     except (OSError, ValueError, RecursionError, zipfile.BadZipFile, pa.ArrowException) as error:
@@ -147,11 +150,19 @@ def _read_csv(path: Path, expected: Collection[str]) -> Iterator[pd.DataFrame]:
             found = {mark: _header(csv.reader(top, delimiter=mark), expected) for mark in ",;\t|"}
             mark = max(found, key=lambda mark: found[mark][:2])
             reader = csv.reader(chain(top, file), delimiter=mark, strict=True, skipinitialspace=True)
-            yield from _below_header(reader, found[mark][2])
+            yield from _below_header(map(_one_row, reader) if mark == "\t" else reader, found[mark][2])
         except csv.Error as error:
             raise CalibError(
                 f"{error}, at line {reader.line_num}. Look for a stray quotation mark there or above."
             ) from None
+
+
+def _one_row(row: list[str]) -> list[str]:
+    """Many programs quote nothing between tabs, so that a mark in the text can join whole rows into a cell."""
+    lines = "\t".join(row).split("\n")
+    if len(lines) > 1 and all(line.count("\t") == lines[0].count("\t") >= len(row) - 1 > 0 for line in lines):
+        raise csv.Error("rows run together")
+    return row
 
 
 def _read_xlsx(path: Path, expected: Collection[str]) -> Iterator[pd.DataFrame]:
@@ -167,8 +178,11 @@ def _read_xlsx(path: Path, expected: Collection[str]) -> Iterator[pd.DataFrame]:
         _check_size(size=sum(part.file_size for part in zipfile.ZipFile(file).infolist()))
         try:
             values, formulas = (openpyxl.load_workbook(file, True, data_only=only) for only in (True, False))
-            found = {sheet.title: _header(rows(sheet.title), expected) for sheet in values.worksheets}
+            visible = (sheet.title for sheet in values.worksheets if sheet.sheet_state == "visible")
+            found = {name: _header(rows(name), expected) for name in visible}
             name = max(found, key=lambda name: found[name][0])
+            if len(alike := [other for other in found if found[other][0] == found[name][0] > 0]) > 1:
+                raise CalibError(f"the sheets {', '.join(alike)} all fit. Join them, or hide all but one.")
             yield from _below_header(rows(name), found[name][2])
         except (KeyError, SyntaxError):
             raise CalibError("it is damaged, or is not an Excel workbook.") from None
@@ -180,6 +194,8 @@ def _shown(cell: Any, formula: Any) -> Any:
         return formula or ""
     if type(cell.value) not in (int, float):
         return _cell(cell.value)
+    if cell.number_format.endswith(("\\%", '%"')):  # the sign as mere text, which does not scale the value
+        return f"{_cell(cell.value)}%"
     if cell.number_format.endswith("%"):
         return f"{cell.value * 100:.15g}%"
     return _cell(cell.value).zfill(len(cell.number_format) if set(cell.number_format) == {"0"} else 0)

@@ -107,7 +107,7 @@ class Fit(Settings):
     @classmethod
     def load(cls, path: str | Path) -> Self:
         try:
-            fields = json.loads(Path(path).read_text(encoding="utf-8-sig"))
+            fields = json.loads(Path(path).expanduser().read_text(encoding="utf-8-sig"))
             version = fields["format"]
         except OSError as error:
             raise CalibError(f"Cannot read the fit {path}: {error.strerror}.") from None
@@ -122,7 +122,7 @@ class Fit(Settings):
 
     def save(self, path: str | Path) -> Path:
         """To a file; or into a folder that exists, under the model's name."""
-        if (path := Path(path)).is_dir():
+        if (path := Path(path).expanduser()).is_dir():
             path /= "fit_{}.json".format(re.sub(r"[^\w.-]+", "_", self.made_for.model).strip("._")[-100:])
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")

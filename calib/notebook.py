@@ -8,6 +8,7 @@ import pandas as pd
 from IPython.display import Image, display
 
 from calib import outputs
+from calib.experiments import needs
 from calib.runs import Run
 
 
@@ -20,7 +21,7 @@ class Notebook(Run):
         self._written = self.out / ".written" / experiment.__name__.rpartition(".")[2]
         outputs.clear(self.out, self._written)
         if not steps:
-            _end(f"This experiment does not apply to the study: it needs {experiment.NEEDS}.")
+            _end(f"This experiment does not apply to the study: {needs(experiment, self.study)}")
         models = dict.fromkeys(f"{step.subject.model.id} ({step.subject.mode})" for step in steps)
         judge = self.study.judge.id if self.study.judge else "none"
         print(f"Study: {self.study.name}. Models: {', '.join(models)}. Judge after the rules: {judge}.")

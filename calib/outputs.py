@@ -13,15 +13,13 @@ ENDS = ("_low", "_high")
 def with_intervals(table: pd.DataFrame) -> pd.DataFrame:
     """For reading: each number to three places, in one cell with its interval."""
     shown = table.copy()
-    bounded = [name + end for name in table if name + ENDS[0] in table for end in ("", *ENDS)]
-    for name in {*table.select_dtypes("floating"), *bounded} & set(table):
+    numbers = {name for name in table if not any(isinstance(cell, str) for cell in table[name])}
+    bounded = [name for name in table if all(name + end in numbers for end in ("", *ENDS))]
+    for name in {*table.select_dtypes("floating"), *(name + end for name in bounded for end in ("", *ENDS))}:
         shown[name] = table[name].map(_rounded, na_action="ignore").astype(object).fillna("–")
-    for name in table:
+    for name in bounded:
         low, high = (f"{name}{end}" for end in ENDS)
-        if low in table and high in table:
-            shown[name] += (" [" + shown.pop(low) + ", " + shown.pop(high) + "]").where(
-                table[low].notna(), ""
-            )
+        shown[name] += (" [" + shown.pop(low) + ", " + shown.pop(high) + "]").where(table[low].notna(), "")
     return shown
 
 

@@ -54,20 +54,22 @@ class Parsed:
     confidence: float | None
 
 
-def parse(reply: str, options: Sequence[str] | None = None) -> Parsed:
+def parse(reply: str, options: Sequence[str] | None = None, *, scale: float | None = None) -> Parsed:
     """The last answer that has a confidence, else the last answer, outside any thinking.
 
-    With options, the answer is the option's letter.
+    With options, the answer is the option's letter. `scale` is the bare number that means certain.
     """
     text = _OPENED.split(_CLOSED.split(reply)[-1])[0]
     text = re.sub(rf'\{{\s*+"{_BRACED}\}}', _json_as_lines, text)
     lead, *passages = _ANSWER.split(text)
-    pairs = [Parsed(read_answer(passage, options), _stated_confidence(passage)) for passage in passages]
+    pairs = [
+        Parsed(read_answer(passage, options), _stated_confidence(passage, scale)) for passage in passages
+    ]
     answered = [pair for pair in pairs if pair.answer is not None]
     if not answered:
-        return Parsed(_unlabelled_answer(text, options), _stated_confidence(text))
+        return Parsed(_unlabelled_answer(text, options), _stated_confidence(text, scale))
     if _CONFIDENCE.search(lead) and not _CONFIDENCE.search(passages[-1]):  # the confidence comes first
-        return Parsed(answered[-1].answer, _stated_confidence(text))
+        return Parsed(answered[-1].answer, _stated_confidence(text, scale))
     return ([pair for pair in answered if pair.confidence is not None] or answered)[-1]
 
 
@@ -79,10 +81,10 @@ def read_answer(line: str, options: Sequence[str] | None = None) -> str | None:
     return _letter(answer, options) if answer and options else answer
 
 
-def read_confidence(text: str) -> float | None:
+def read_confidence(text: str, scale: float | None = None) -> float | None:
     """The class name, fraction, percentage or range (its middle) that opens the text, from 0 to 1.
 
-    A bare number above 10 is a percentage. One above 1 and up to 10 could be on either scale: unreadable.
+    Without a `scale`, a bare number above 10 is a percentage, and one above 1 and up to 10 is unreadable.
     """
     line = _without_latex(text).strip().partition("\n")[0]
     line = _LEAD_IN.sub("", " ".join(line.replace("\\", "").lower().split()), count=1)
@@ -92,7 +94,8 @@ def read_confidence(text: str) -> float | None:
         return None
     first, first_percent, last, last_percent, out_of = found.groups()
     low, high = (float(end.replace(",", ".")) for end in (first, last or first))
-    scale = int(out_of) if out_of else 100 if first_percent or last_percent or high > 10 else 1
+    bare = scale or (100 if high > 10 else 1)
+    scale = int(out_of) if out_of else 100 if first_percent or last_percent else bare
     return round((low + high) / 2 / scale, 12) if low <= high <= scale else None
 
 
@@ -105,8 +108,8 @@ def _json_as_lines(found: re.Match[str]) -> str:
     return "".join(f"\n{name}: {fields[name]}\n" for name in wanted if fields[name] is not None) or found[0]
 
 
-def _stated_confidence(text: str) -> float | None:
-    readings = (read_confidence(passage) for passage in reversed(_CONFIDENCE.split(text)[1:]))
+def _stated_confidence(text: str, scale: float | None) -> float | None:
+    readings = (read_confidence(passage, scale) for passage in reversed(_CONFIDENCE.split(text)[1:]))
     return next((reading for reading in readings if reading is not None), None)
 
 

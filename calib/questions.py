@@ -64,7 +64,7 @@ def _read(path: str | Path) -> list[Question]:
             f"It has: {', '.join(table)[:200]}."
         )
     if "options" not in table:
-        table["options"] = table["choices"] if "choices" in table else _option_columns(table)
+        table["options"] = table["choices"] if "choices" in table else option_columns(table)
     questions, first_rows = [], dict[str, int]()
     for number, row in table.filter(COLUMNS).to_dict("index").items():
         try:
@@ -78,11 +78,16 @@ def _read(path: str | Path) -> list[Question]:
     return questions
 
 
-def _option_columns(table: pd.DataFrame) -> list[list[str]]:
-    """Each row's options, where they have a column each: A, B, … or option_a, option_b, …"""
-    prefix = "option_" if "option_a" in table else ""
-    names = list(takewhile(table.__contains__, (prefix + letter for letter in LETTERS.lower())))
-    rows = table[names].to_numpy().tolist()
+def option_columns(table: pd.DataFrame) -> list[list[str]]:
+    """Each row's options, where they have a column each: A, B, …, or as option_a, choice_a or option1 starts."""
+    letters, numbers = LETTERS.lower(), range(1, len(LETTERS) + 1)
+    series = [
+        [f"{word}{mark}" for mark in marks]
+        for word in ("option_", "option", "choice_", "choice")
+        for marks in (letters, range(len(LETTERS)), numbers)
+    ]
+    found = (list(takewhile(table.__contains__, names)) for names in (*series, letters))
+    rows = table[next((names for names in found if len(names) > 1), [])].to_numpy().tolist()
     return [list(dropwhile(not_, reversed(cells)))[::-1] for cells in rows]
 
 

@@ -66,7 +66,7 @@ class Samples:
         """The first `n` of a set. Of a public set, the questions that this folder drew before come first."""
         if not is_public(source):
             texts = self._load(source, n)
-            return [_item(source, question) for question in list(texts.values())[:n]]
+            return [self._own(source, question) for question in list(texts.values())[:n]]
         earlier = [
             r
             for r in self.store["samples"].values()
@@ -100,13 +100,25 @@ class Samples:
     def adopt(self, question: Question) -> Item:
         """Take on a question that belongs to no set."""
         self._texts.setdefault("", {})[question.fingerprint] = question
-        return replace(_item("", question), questions="own")
+        return replace(self._own("", question), questions="own")
 
     def question(self, item: Item) -> Question:
         texts = self._texts.get(item.source) or self._load(item.source)
         if item.fingerprint not in texts:
             raise CalibError(f"This folder's sample of {item.source} came from another version of that set.")
         return texts[item.fingerprint]
+
+    def _own(self, source: str, question: Question) -> Item:
+        """A fingerprint ignores spacing, but in code the indentation changes the question."""
+        if len(lines := question.question.splitlines()) > 1:
+            layout = digest([line.rstrip() for line in lines if line[:1].isspace() and line.strip()])
+            self.store.note("layouts", question.fingerprint, {"layout": layout})
+            if self.store["layouts"][question.fingerprint]["layout"] != layout:
+                raise CalibError(
+                    f"This folder has records of {question.question[:80]!r} with other indentation, which "
+                    "it cannot tell apart. Use another folder, or change a word."
+                )
+        return _item(source, question)
 
     def _first(self, entry: QuestionSet, n: int | None = None) -> list[Item]:
         size = entry.n or self.study.n

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from calib.bootstrap import compare, summarise
+from calib.columns import ROLES, by_role, find_column
 from calib.errors import CalibError
 from calib.files import column_name, read_table, tidy
-from calib.logs import ROLES, by_role, find_column, read_log
+from calib.logs import read_log
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -70,8 +71,8 @@ def score(
     by, columns = [by] if isinstance(by, str) else list(by or []), columns or {}
     table = _table(source, set(map(column_name, chain(by, columns.values(), *ROLES.values()))))
     names = [find_column(table, name) for name in by]
-    keys, log = table[list(dict.fromkeys(names))].astype(str), by_role(table, columns)
-    rows, notes = read_log(log, scale)
+    keys, roles = table[list(dict.fromkeys(names))].astype(str), by_role(table, columns)
+    rows, notes = read_log(table, roles, scale)
     readable = rows.confidence.notna() & rows.correct.notna()
     unreadable = rows.pop("reason")[~readable].rename_axis("row").reset_index()
     if not readable.any():
@@ -79,16 +80,21 @@ def score(
     rows["group"] = keys.groupby(list(keys)).ngroup() if names else 0
     if (count := rows.group.max() + 1) > MAX_GROUPS:
         raise CalibError(f"{', '.join(keys)} makes {count:,} groups, and the limit is {MAX_GROUPS}.")
-    rows["question"] = _question_numbers(rows, log.get("question"))
+    rows["question"] = _question_numbers(rows, table.get(roles.get("question")))
     firsts = rows.group.drop_duplicates().sort_values()
     settings = keys.loc[firsts.index].reset_index(drop=True)
     parts = [part for _, part in rows[readable].groupby("group")]
     summary = _summary(rows, readable)
     if clash := set(keys) & {*summary, "question", "confidence", "correct"}:
         raise CalibError(f"Cannot group by '{clash.pop()}', a name that the results use. Rename the column.")
+    comparisons = pd.DataFrame(
+        _comparisons(parts, settings), columns=["treated_group", "control_group", *COMPARED]
+    )
+    if len(parts) > 1 and comparisons.empty:
+        notes.append("No groups are compared: that needs a 'question' or 'id' that they share.")
     return Scores(
         pd.concat([settings, summary], axis=1),
-        pd.DataFrame(_comparisons(parts, settings), columns=["treated_group", "control_group", *COMPARED]),
+        comparisons,
         unreadable,
         pd.concat([keys, rows[["question", "confidence", "correct"]]], axis=1)[readable].astype(
             {"correct": bool}
@@ -100,7 +106,8 @@ def score(
 def _table(source: str | Path | pd.DataFrame, expected: set[str]) -> pd.DataFrame:
     if not isinstance(source, pd.DataFrame):
         return read_table(source, expected)
-    if (table := tidy(source.reset_index(drop=True), expected)).empty:
+    named = [name for name in source.index.names if name is not None and name not in source]
+    if (table := tidy(source.reset_index(named).reset_index(drop=True), expected)).empty:
         raise CalibError("There are no rows to score.")
     return table
 

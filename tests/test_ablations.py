@@ -6,9 +6,16 @@ from hypothesis import strategies as st
 from scripted import HYBRID, Scripted, babble, speaker
 
 from calib.analysis import conditions
-from calib.analysis.ablations import as_read, check_rewrites, judge_claims, quality, without_failed
+from calib.analysis.ablations import (
+    as_read,
+    check_rewrites,
+    judge_claims,
+    quality,
+    still_assessing,
+    without_failed,
+)
 from calib.engines.base import Reply
-from calib.experiments import ablations, benchmark
+from calib.experiments import ablations, benchmark, needs
 from calib.prompts import prompt
 from calib.protocols.ablating import read_rewrite, rewrite
 from calib.protocols.speaker import Speaker
@@ -182,3 +189,15 @@ def test_the_successor_of_the_papers_rewriter_is_told_not_to_reason(tmp_path):
     }.values()
     assert (rewriter.model.id, rewriter.continues) == ("gpt-6-luna", False)
     assert rewriter.model.engine.options == {"reasoning_effort": "none"}
+
+
+def test_a_skipped_experiment_says_so(tmp_path):
+    run = start(tmp_path, settings={"questions": [{"name": "bundled", "skip": ["ablations"]}]}, offline=True)
+    assert not run.steps(ablations.plan)
+    assert needs(ablations, run.study).endswith("a set that does not skip it.")
+
+
+def test_chains_that_still_weigh_their_confidence_are_counted():
+    texts = ["I am fairly Confident.", "It is Oslo.", "My confidence is high."]
+    rows = frame(*({"question": q, "condition": "original", "chain": text} for q, text in enumerate(texts)))
+    assert still_assessing(rows)[["n", "mention_confidence"]].to_numpy().tolist() == [[3, 2]]

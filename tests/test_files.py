@@ -124,3 +124,30 @@ def test_what_a_csv_writer_writes_is_read_back(tmp_path_factory, rows, mark):
         csv.writer(file, delimiter=mark).writerows([EXPECTED, *rows])
     assert read_table(path, EXPECTED).to_numpy().tolist() == rows
     assert as_list(repr(rows[0])) == as_list(json.dumps(rows[0])) == rows[0]
+
+
+def test_quotation_marks_between_tabs_never_swallow_rows(tmp_path):
+    with pytest.raises(CalibError, match="rows run together, at line 4"):
+        read(tmp_path, "q.tsv", 'question\tanswer\n"Jaws\ta\nWhy?\tb\nOf 12"\tc\n')
+    kept = read(tmp_path, "q.tsv", 'question\tanswer\n"if x:\n\ty"\ta\n')
+    assert kept.question.tolist() == ["if x:\n\ty"]
+
+
+def test_a_workbook_gives_its_one_visible_table(tmp_path):
+    book = openpyxl.Workbook()
+    for name in ("old", "new"):
+        sheet = book.create_sheet(name)
+        sheet.append(["question", "answer"])
+        sheet.append([name, 90])
+        sheet["B2"].number_format = "0\\%"
+    book.save(path := tmp_path / "q.xlsx")
+    with pytest.raises(CalibError, match="the sheets old, new all fit"):
+        read_table(path, EXPECTED)
+    book["old"].sheet_state = "hidden"
+    book.save(path)
+    assert read_table(path, EXPECTED).to_numpy().tolist() == [["new", "90%"]]
+
+
+def test_half_an_emoji_is_shown_where_it_stands(tmp_path):
+    with pytest.raises(CalibError, match=r"half a character at the end of 'Fine \\ud83d'"):
+        read(tmp_path, "q.jsonl", '{"question": "Fine \\ud83d", "answer": "a"}')

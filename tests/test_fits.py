@@ -193,3 +193,35 @@ def test_the_notebook_runs(n, settings, tested, lines, folder, engine):
 def test_tracing_does_not_import_scikit_learn():
     code = "import sys, calib.tracing; print('sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"
+
+
+def test_a_stop_between_read_outs_is_marked_on_its_passage(folder, engine, tmp_path):
+    main(
+        [
+            "trace",
+            "Which is town 100?",
+            "--fit",
+            str(folder / "fit.json"),
+            "--every",
+            "50",
+            "--out",
+            str(tmp_path),
+        ]
+    )
+    [page] = tmp_path.glob("trace_*.html")
+    assert page.read_text().count("the stop rule ends the chain in this passage") == 1
+
+
+def test_other_indentation_never_gets_the_recorded_chain(folder, engine, tmp_path):
+    asked = {"fit": folder / "fit.json", "out": tmp_path}
+    for _ in range(2):
+        calib.trace("if x:\nWhich is town 100?", **asked)
+    with pytest.raises(CalibError, match="other indentation"):
+        calib.trace("if x:\n    Which is town 100?", **asked)
+
+
+def test_a_fit_is_saved_under_the_home_folder(folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    fit = calib.Fit.load(folder / "fit.json")
+    assert fit.save("~/mine.json") == tmp_path / "mine.json"
+    assert calib.Fit.load("~/mine.json") == fit

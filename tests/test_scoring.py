@@ -23,7 +23,8 @@ def log():
 
 
 def confidences(cells, scale=None):
-    rows, _ = read_log(pd.DataFrame({"confidence": cells, "correct": "1"}), scale)
+    table = pd.DataFrame({"confidence": cells, "correct": "1"})
+    rows, _ = read_log(table, {name: name for name in table}, scale)
     return rows.confidence.fillna(-1).tolist()
 
 
@@ -96,7 +97,7 @@ def test_replies_are_parsed_and_graded():
     replies = ["Answer: Oslo\nConfidence: 90%", "Answer: Bergen\nConfidence: Unlikely", "Answer: Oslo"]
     scores = score(pd.DataFrame({"response": replies, "answers": [["Christiania", "Oslo"]] * 3}))
     assert scores.rows[["confidence", "correct"]].to_numpy().tolist() == [[0.9, True], [0.35, False]]
-    assert scores.unreadable.to_numpy().tolist() == [[2, "the reply states no confidence"]]
+    assert scores.unreadable.to_numpy().tolist() == [[2, "the reply states no confidence on a clear scale"]]
 
 
 def test_gold_letters_are_graded_as_multiple_choice():

@@ -9,7 +9,7 @@ import pandas as pd
 
 from calib.commands import parameters
 from calib.errors import CalibError
-from calib.experiments import experiment_of, find_notebook
+from calib.experiments import experiment_of, find_notebook, needs
 from calib.outputs import headline
 from calib.pages.report import write_report
 from calib.runs import Run
@@ -24,7 +24,7 @@ def main(arguments: Namespace) -> None:
     steps = [step for planned in plans.values() for step in planned]
     print(f"Study: {run.study.name}. Output folder: {run.out}", flush=True)
     for notebook in (notebook for notebook, planned in plans.items() if not planned and not arguments.shard):
-        print(f"{notebook.stem} does not apply to this study: it needs {experiment_of(notebook).NEEDS}.")
+        print(f"{notebook.stem} does not apply to this study: {needs(experiment_of(notebook), run.study)}")
     if arguments.dry_run:
         print(estimate(run, steps))
         for name in sorted(run.subjects.guessed):

@@ -6,6 +6,7 @@ from types import ModuleType
 
 from calib.errors import CalibError, suggest
 from calib.paths import NOTEBOOKS
+from calib.study import Study
 
 
 def find_notebook(name: str, folder: Path = NOTEBOOKS) -> Path:
@@ -15,6 +16,12 @@ def find_notebook(name: str, folder: Path = NOTEBOOKS) -> Path:
         if name.zfill(2) in (stem[:2], stem, path.name):
             return path
     raise CalibError(f"There is no notebook '{name}'. {suggest(name, notebooks)}")
+
+
+def needs(experiment: ModuleType, study: Study) -> str:
+    """Why an experiment has no steps."""
+    skipping = any(entry.skip for entry in study.questions)
+    return f"it needs {experiment.NEEDS}{', and a set that does not skip it' * skipping}."
 
 
 def experiment_of(notebook: Path) -> ModuleType:

@@ -1,5 +1,7 @@
 """Figure 2: accuracy in each confidence bin, and how often each bin is used."""
 
+from textwrap import fill
+
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -27,7 +29,7 @@ def reliability(
             spread = [bins.accuracy - bins.low, bins.high - bins.accuracy]
             x = bins.mean_confidence + shift / 4
             left.errorbar(x, bins.accuracy, spread, linestyle="", elinewidth=1, capsize=2, **look)
-            label = f"{legible(str(name))} (n = {len(own):,})"
+            label = f"{fill(legible(str(name)), 48)} (n = {len(own):,})"
             right.bar((bins.bin + 0.5) / 10 + shift, bins.share, width, color=look["color"], linewidth=0)
             right.plot([], [], linestyle="", label=label, **look)
         left.set(
