@@ -62,7 +62,10 @@ class Runner:
                     coming.add(step.name)
             due = [step for job in jobs.values() for step in job]
             self._check_lengths(due, self._engine(model).context)  # a server's is known only now
-            self.run(model, map(self._job, jobs.values()), len(jobs), sum(step.tokens for step in due))
+            longest_first = sorted(
+                jobs.values(), key=lambda job: -job[0].tokens
+            )  # so none ends up running alone
+            self.run(model, map(self._job, longest_first), len(jobs), sum(step.tokens for step in due))
             steps = [step for step in steps if step.name not in coming]
 
     def run(self, model: Model, tasks: Iterable[Task[Any]], count: int, tokens: int, verb: str = "") -> None:

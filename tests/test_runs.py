@@ -226,3 +226,9 @@ def test_a_dry_run_counts_what_is_missing_and_writes_nothing(scripted, tmp_path,
 def test_a_dry_run_says_when_it_assumes_a_mode(tmp_path, capsys, options, said):
     assert cli.main(["run", "--model=a/b", "--dry-run", f"--out={tmp_path}", *options]) == 0
     assert ("assumes that a/b does not think" in capsys.readouterr().out) == said
+
+
+def test_long_chains_start_before_short_ones(scripted, tmp_path):
+    sets = [{"name": "bundled", "max_tokens": 64}, {"name": "traps", "max_tokens": 512}]
+    start(tmp_path, questions=sets, max_tokens=None).rows(benchmark.plan)
+    assert [request.max_tokens for request in scripted.requests[:3]] == [512] * 3
