@@ -63,6 +63,7 @@ def _check_prediction(aliases: str) -> None:
 def _check_ids(table: pd.DataFrame, name: str) -> None:
     pairs = table[[name, "question"]].astype(str)
     pairs = pairs[(pairs != "").all(axis=1)].drop_duplicates()
+    pairs = pairs.assign(question=["".join(text.split()) for text in pairs.question]).drop_duplicates()
     if (again := pairs[name].duplicated()).any():
         raise CalibError(
             f"Row {again.idxmax()} has the {name} of an earlier row, but another question. "

@@ -80,6 +80,11 @@ def test_ids_that_restart_in_each_set_pair_nothing():
     assert scores.comparisons.empty and "No groups are compared" in scores.notes[0]
 
 
+def test_a_question_is_the_same_whatever_its_spacing():
+    log = pd.DataFrame({"id": 1, "model": ["a", "b"], "question": ["Why so?", "Why\u00a0so?"]})
+    assert set(score(log.assign(confidence=0.9, correct=1), by="model").comparisons.n) == {1}
+
+
 def test_a_named_index_pairs_rows():
     log = pd.DataFrame({"id": [1, 2] * 2, "model": list("aabb"), "confidence": 0.9, "correct": 1})
     assert set(score(log.set_index("id"), by="model").comparisons.n) == {2}
