@@ -96,6 +96,12 @@ def test_logits_match_stock_transformers(architecture):
     assert check(stock, engine, map(chain_and_branches, (1, 2, 3))) == 12
 
 
+@pytest.mark.parametrize("few", [0, 10**6], ids=["products alone, as on a GPU", "sums alone"])
+def test_either_way_of_reading_pages_matches_stock_transformers(monkeypatch, few):
+    monkeypatch.setattr("calib.engines.local.attention.FEW", few)
+    assert check(*build(), map(chain_and_branches, (1, 2, 3))) == 12
+
+
 def test_a_full_cache_changes_no_result_and_leaks_no_page():
     stock, engine = build(pages=7)
     engine.has_room = lambda jobs: True

@@ -5,6 +5,7 @@ import os
 # Read when torch is first imported. By default its threads spin for milliseconds while they wait for one
 # another, which makes a run many times slower as soon as another program wants a core.
 os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # each pass reads gigabytes: faster from huge pages
 
 from calib.engines.base import Engine
 from calib.engines.hub import end_tokens, load_tokenizer

@@ -67,7 +67,7 @@ class Batch:
     def run(self, network: Any) -> tuple[list[tuple[Ticket, Any]], int]:
         """Return the finished requests' results, and the number of tokens that were not wasted on guesses."""
         wanted = [self.rows[slot] for cursor in self.ready for slot in cursor.slots[len(cursor.ids) - 1 :]]
-        device = self.cache.tensor.device
+        device = self.cache.keys.device
         logits = network(
             input_ids=torch.tensor([self.tokens], device=device),
             position_ids=torch.tensor([self.positions], device=device),

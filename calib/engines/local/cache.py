@@ -30,7 +30,8 @@ class Cache:
         width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
         layers = config.num_hidden_layers
         self.capacity = int(size_in_bytes // (layers * 2 * heads * PAGE * width * dtype.itemsize))
-        self.tensor = torch.empty(layers, 2, self.capacity, heads, PAGE, width, dtype=dtype, device=device)
+        self.keys = torch.empty(layers, self.capacity, heads, width, PAGE, dtype=dtype, device=device)
+        self.values = torch.empty(layers, self.capacity, heads, PAGE, width, dtype=dtype, device=device)
         self.free = list(range(self.capacity))  # a heap: low pages first keeps the used part dense
         self.cleared = 0
 
@@ -41,7 +42,7 @@ class Cache:
         if tree.pages_short(1):
             tree.pages.append(page := heapq.heappop(self.free))
             if page == self.cleared:  # masking cannot hide a NaN in fresh memory
-                self.tensor[:, :, page] = 0
+                self.keys[:, page] = self.values[:, page] = 0
                 self.cleared += 1
         slot = tree.pages[tree.size // PAGE] * PAGE + tree.size % PAGE
         tree.size += 1
