@@ -1,6 +1,6 @@
-"""The first recorded questions of each knowledge set, computed again, against the records that ship.
+"""The first recorded TriviaQA questions, computed again in both modes, against the records that ship.
 
-    python benchmarks/regenerate.py OUT -n 3
+    python benchmarks/regenerate.py OUT
 
 Chains are written from scratch. Since one changed token changes all that follows, read-outs are compared apart,
 on the recorded chains.
@@ -20,8 +20,6 @@ from calib.paths import DATA
 from calib.runs import Plan, Run
 from calib.study_file import SHIPPED
 
-SETS = ["triviaqa", "nonambigqa"]
-
 
 def beside_recorded(plan: Plan, out: Path, n: int, kept: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The recorded rows, and the same rows from a folder that starts with only the `kept` kinds of record."""
@@ -29,15 +27,15 @@ def beside_recorded(plan: Plan, out: Path, n: int, kept: list[str]) -> tuple[pd.
     for kind in ("models", "samples", *kept):
         shutil.copy(DATA / f"recorded/records/{kind}.jsonl", out / "records")
     # By name, the study also reads the records that ship. By path, it does not.
-    old = Run("recorded", questions=SETS, n=n, judge="rules", out=out / "unused").rows(plan)
-    return old, Run(SHIPPED["recorded"], questions=SETS, n=n, judge="rules", out=out).rows(plan)
+    old = Run("recorded", questions="triviaqa", n=n, judge="rules", out=out / "unused").rows(plan)
+    return old, Run(SHIPPED["recorded"], questions="triviaqa", n=n, judge="rules", out=out).rows(plan)
 
 
 def agreement(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     answers = [rows.answer.fillna("").map(normalise) for rows in (old, new)]
     return pd.DataFrame(
         {
-            "questions": old.questions,
+            "mode": old["mode"],
             "same_answer": answers[0] == answers[1],
             "same_verdict": old.correct == new.correct,
             "same_class": old.confidence == new.confidence,
@@ -47,7 +45,7 @@ def agreement(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
 
 
 def show(title: str, table: pd.DataFrame) -> None:
-    summary = table.groupby("questions", sort=False).agg(
+    summary = table.groupby("mode", sort=False).agg(
         {name: "sum" if name.startswith("same") else ["median", "max"] for name in table.columns[1:]}
     )
     print(f"{title}, {len(table)} in all\n{summary.round(3).to_string()}\n", flush=True)
@@ -56,14 +54,15 @@ def show(title: str, table: pd.DataFrame) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
-    parser.add_argument("-n", type=int, default=3)
+    parser.add_argument("-n", type=int, default=48)
+    parser.add_argument("--small", type=int, default=4, help="n for the read-outs")
     arguments = parser.parse_args()
 
     old, new = beside_recorded(benchmark.plan, arguments.out / "chains", arguments.n, [])
     shared = [len(commonprefix(pair)) for pair in zip(old.chain, new.chain, strict=True)]  # noqa: RUF071
     show("Chains", agreement(old, new).assign(same_text=old.chain == new.chain, shared_characters=shared))
 
-    old, new = beside_recorded(cot_progression.plan, arguments.out / "readouts", arguments.n, ["benchmark"])
-    show(
-        "Read-outs of the recorded chains", agreement(old, new)[old.step < 10]
-    )  # the last is the chain's own
+    folder = arguments.out / "readouts"
+    old, new = beside_recorded(cot_progression.plan, folder, arguments.small, ["benchmark"])
+    along = old.step < 10  # the last read-out is the chain's own
+    show("Read-outs of the recorded chains", agreement(old, new)[along])
