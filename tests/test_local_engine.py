@@ -41,9 +41,9 @@ SLOW = {
 PAGE_GB = 2 * 2 * 2 * 128 * 16 * 4 / 1e9
 
 
-def build(architecture="llama", pages=64):
+def build(architecture="llama", pages=64, **sizes):
     torch.manual_seed(0)
-    config = AutoConfig.for_model(architecture, **SMALL | (FAST | SLOW)[architecture])
+    config = AutoConfig.for_model(architecture, **SMALL | (FAST | SLOW)[architecture] | sizes)
     stock = AutoModelForCausalLM.from_config(config).eval().requires_grad_(False)
     kind = PagedEngine if serves_exactly(stock) else StockEngine
     return stock, kind(copy.deepcopy(stock), None, set(), EngineSettings(cache_gb=(pages + 0.5) * PAGE_GB))
@@ -97,9 +97,22 @@ def test_logits_match_stock_transformers(architecture):
 
 
 @pytest.mark.parametrize("few", [0, 10**6], ids=["products alone, as on a GPU", "sums alone"])
-def test_either_way_of_reading_pages_matches_stock_transformers(monkeypatch, few):
+@pytest.mark.parametrize("key_heads", [1, 2, 4])
+def test_either_way_of_reading_pages_matches_stock_transformers(monkeypatch, few, key_heads):
     monkeypatch.setattr("calib.engines.local.attention.FEW", few)
-    assert check(*build(), map(chain_and_branches, (1, 2, 3))) == 12
+    assert check(*build(num_key_value_heads=key_heads), map(chain_and_branches, (1, 2, 3))) == 12
+
+
+def test_bfloat16_strays_about_as_far_from_float32_as_stock_transformers_does():
+    exact, _ = build()
+    rounded = copy.deepcopy(exact).bfloat16()
+    engine = PagedEngine(copy.deepcopy(rounded), None, set(), EngineSettings(cache_gb=64 * PAGE_GB))
+    request, result = engine.finish(ask(Generate(tokens(1, 300), 100, logprobs=True)))
+    truth, stock = (
+        stock_logprobs(network, request.prompt, result.ids).float()[range(100), result.ids]
+        for network in (exact, rounded)
+    )
+    assert (torch.tensor(result.logprobs) - truth).abs().mean() < 1.5 * (stock - truth).abs().mean()
 
 
 def test_a_full_cache_changes_no_result_and_leaks_no_page():

@@ -1,7 +1,7 @@
 """Attention over the paged cache, for a batch that packs tokens of many sequences into one row.
 
-Each page is read once for all the tokens that can see it, be it of the shared opening or of a chain with
-many read-outs. A token's results from its pages are then merged by log-sum-exp.
+Each page is taken together with all the tokens that can see it, be it of the shared opening or of a chain
+with many read-outs. A token's results from its pages are then merged by log-sum-exp.
 The number of operations does not grow with the number of sequences.
 """
 
