@@ -9,7 +9,9 @@ from calib.outputs import with_intervals
 
 ROOT = Path(__file__).parent.parent
 BLOCK = re.compile(r"(?<=<!-- generated -->\n).*(?=<!-- end -->)", re.DOTALL)
-HEADLINE = "is better calibrated$|^Reasoning models improve|^The light budget|^Combined: AUROC|^Stop rule: 40%"
+HEADLINE = (
+    "is better calibrated$|^Reasoning models improve|^The light budget|^Combined: AUROC|^Stop rule: 40%"
+)
 SUBSETS = "mmlu_pro|supergpqa"  # shown pooled
 
 
