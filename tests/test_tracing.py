@@ -110,7 +110,7 @@ def test_a_planted_trend_reaches_the_table_the_figure_and_the_verdicts():
         {"model": "m", "mode": mode, "questions": "q", "question": question, "step": step, "correct": False}
         | {"confidence": (0.8 - fall * step) ** 0.5}
         for mode, fall in {"think": 0.04, "no_think": 0}.items()
-        for question in range(20)
+        for question in range(150)  # the fewest on which an unchanged score shows no trend
         for step in range(11)
     )
     slopes = trends.slopes(rows, "step", tables.SETTING)
