@@ -1,4 +1,4 @@
-"""The local engine against stock transformers, on small random-weight networks in float32."""
+"""The local engine against stock transformers, on small random-weight networks. It uses a GPU if there is one."""
 
 import copy
 import random
@@ -11,6 +11,7 @@ from transformers import AutoConfig, AutoModelForCausalLM
 from calib.engines.base import Generate, Score, together
 from calib.engines.local.paged import PagedEngine, serves_exactly
 from calib.engines.local.stock import StockEngine
+from calib.engines.local.weights import DEVICE
 from calib.errors import CalibError
 from calib.study import EngineSettings
 
@@ -46,7 +47,8 @@ def build(architecture="llama", pages=64, **sizes):
     config = AutoConfig.for_model(architecture, **SMALL | (FAST | SLOW)[architecture] | sizes)
     stock = AutoModelForCausalLM.from_config(config).eval().requires_grad_(False)
     kind = PagedEngine if serves_exactly(stock) else StockEngine
-    return stock, kind(copy.deepcopy(stock), None, set(), EngineSettings(cache_gb=(pages + 0.5) * PAGE_GB))
+    settings = EngineSettings(cache_gb=(pages + 0.5) * PAGE_GB)
+    return stock, kind(copy.deepcopy(stock).to(DEVICE), None, set(), settings)
 
 
 def tokens(seed, length):
@@ -96,6 +98,7 @@ def test_logits_match_stock_transformers(architecture):
     assert check(stock, engine, map(chain_and_branches, (1, 2, 3))) == 12
 
 
+@pytest.mark.skipif(DEVICE.type != "cpu", reason="only a CPU has two ways")
 @pytest.mark.parametrize("few", [0, 10**6], ids=["products alone, as on a GPU", "sums alone"])
 @pytest.mark.parametrize("key_heads", [1, 2, 4])
 def test_either_way_of_reading_pages_matches_stock_transformers(monkeypatch, few, key_heads):
@@ -106,7 +109,9 @@ def test_either_way_of_reading_pages_matches_stock_transformers(monkeypatch, few
 def test_bfloat16_strays_about_as_far_from_float32_as_stock_transformers_does():
     exact, _ = build()
     rounded = copy.deepcopy(exact).bfloat16()
-    engine = PagedEngine(copy.deepcopy(rounded), None, set(), EngineSettings(cache_gb=64 * PAGE_GB))
+    engine = PagedEngine(
+        copy.deepcopy(rounded).to(DEVICE), None, set(), EngineSettings(cache_gb=64 * PAGE_GB)
+    )
     request, result = engine.finish(ask(Generate(tokens(1, 300), 100, logprobs=True)))
     truth, stock = (
         stock_logprobs(network, request.prompt, result.ids).float()[range(100), result.ids]

@@ -3,6 +3,7 @@
 import _thread
 import asyncio
 import logging
+import signal
 import threading
 import traceback
 from contextlib import ExitStack, closing
@@ -128,7 +129,9 @@ def test_a_silent_server_is_an_error(peer, connect, monkeypatch):
     over.set()
 
 
-def test_an_interrupt_does_not_wait_for_the_server(peer, connect):
+def test_an_interrupt_does_not_wait_for_the_server(peer, connect, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     over = threading.Event()
     peer.script.append(lambda: _thread.interrupt_main() or (over.wait() and DROP))
     engine = connect()
