@@ -32,12 +32,11 @@ def with_vllm(model: Model) -> Generate:
 
 
 def with_transformers(model: Model, batch: int = 16) -> Generate:
+    import torch
     from transformers import AutoModelForCausalLM
 
-    tokenizer, network = (
-        load_tokenizer(model),
-        AutoModelForCausalLM.from_pretrained(model.id, dtype=model.dtype),
-    )
+    tokenizer, device = load_tokenizer(model), torch.accelerator.current_accelerator(True) or "cpu"
+    network = AutoModelForCausalLM.from_pretrained(model.id, dtype=model.dtype).to(device)
 
     def generate(prompts: list[list[int]], cap: int, stop: list[str]) -> list[list[int]]:
         order, found = sorted(range(len(prompts)), key=lambda index: len(prompts[index])), {}  # pads least
@@ -45,7 +44,7 @@ def with_transformers(model: Model, batch: int = 16) -> Generate:
             chosen = order[start : start + batch]
             inputs = tokenizer.pad(
                 {"input_ids": [prompts[i] for i in chosen]}, padding_side="left", return_tensors="pt"
-            )
+            ).to(device)
             how = {
                 "do_sample": False,
                 "use_cache": True,
