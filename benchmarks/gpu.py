@@ -40,9 +40,11 @@ def compare_texts(run: Run) -> None:
     model = run.study.models[0]
     ours = run.rows(benchmark.plan, cot_progression.plan).dropna(subset="step")
     theirs = baselines.study(run, baselines.with_transformers(model))
-    chains = [load_tokenizer(model).decode(result["chain"]) for result in theirs]
+    tokenizer = load_tokenizer(model)
+    chains = [tokenizer.decode(result["chain"]) for result in theirs]
     replies = [reply for result in theirs for reply in result["replies"]]
-    same = [reply.strip().startswith(line) for reply, line in zip(replies, ours.line, strict=True)]
+    lines = [tokenizer.decode(tokenizer.encode(line), skip_special_tokens=True).strip() for line in ours.line]
+    same = [reply.strip().startswith(line) for reply, line in zip(replies, lines, strict=True)]
     print(f"Same chain: {sum(ours.chain[::11] == chains)} of {len(chains)}")
     print(f"Same answer line: {sum(same)} of {len(same)}", flush=True)
 
