@@ -29,8 +29,10 @@ notebooks: .venv/base  ## Refresh the outputs in the committed notebooks
 record: .venv/local  ## Add what the recorded study lacks to data/recorded
 	$(BIN)/calib run --study recorded --out data/recorded
 
-.venv/base: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+.venv/pyvenv.cfg: .python-version
+	$(PYTHON) -m venv --clear .venv
+
+.venv/base: .venv/pyvenv.cfg pyproject.toml constraints.txt
 	$(INSTALL) .
 	touch $@
 

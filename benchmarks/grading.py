@@ -62,7 +62,8 @@ def scores(path: Path, half: str, n: int | None, out: Path | None) -> Iterator[d
     rows = read_half(path, half)[:n]
     human = rows["human_correct"]
     verdicts = {
-        name: list(map(grader, rows["prediction"], rows["answers"])) for name, grader in GRADERS.items()
+        name: list(map(grader, rows["prediction"], rows["answers"], strict=True))
+        for name, grader in GRADERS.items()
     }
     if out and path.stem.endswith(SHORT):
         verdicts["rules, then judge"] = judged(rows, out)

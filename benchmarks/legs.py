@@ -120,7 +120,12 @@ def agreement(out: Path, n: int) -> dict[str, Any]:
         ours = yield from together(read_out(turn, chain[: len(chain) * tenth // 10]) for tenth in range(11))
         return list(zip(ours, (parse(f"Answer:{reply}") for reply in their["replies"]), strict=True))
 
-    pairs = [pair for done in engine.run(map(compare, steps, theirs)) for chain in done for pair in chain]
+    pairs = [
+        pair
+        for done in engine.run(map(compare, steps, theirs, strict=False))
+        for chain in done
+        for pair in chain
+    ]
     answers = [normalise(ours["answer"] or "") == normalise(free.answer or "") for ours, free in pairs]
     classes = [ours["confidence"] == free.confidence for ours, free in pairs if free.confidence is not None]
     shares = {"same_answer": sum(answers) / len(answers), "same_class": sum(classes) / max(1, len(classes))}

@@ -125,7 +125,7 @@ def bin_of(confidence: np.ndarray, bins: int = BINS) -> np.ndarray:
 def _per_bin(counts: Tally) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each bin's number of answers, number of right answers and sum of confidences."""
     edges = np.searchsorted(bin_of(counts.confidence), np.arange(BINS + 1))
-    bins = list(map(slice, edges[:-1], edges[1:]))
+    bins = list(map(slice, edges[:-1], edges[1:], strict=True))
     total = counts.right + counts.wrong
     count, right, stated = (
         np.stack([term[..., members].sum(-1) for members in bins], axis=-1)

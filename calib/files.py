@@ -85,7 +85,7 @@ def as_list(cell: Any) -> list[Any]:
     if cell.startswith("[") and cell.endswith("]"):
         try:
             return _cell(_json(cell))
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             if re.fullmatch(rf"\[(?:\s*+{_QUOTED}\s*+,?)++\s*+\]", cell):
                 with suppress(SyntaxError, ValueError):
                     return [ast.literal_eval(item).strip() for item in re.findall(_QUOTED, cell)]
@@ -184,7 +184,7 @@ def _read_xlsx(path: Path, expected: Collection[str]) -> Iterator[pd.DataFrame]:
             if len(alike := [other for other in found if found[other][0] == found[name][0] > 0]) > 1:
                 raise CalibError(f"the sheets {', '.join(alike)} all fit. Join them, or hide all but one.")
             yield from _below_header(rows(name), found[name][2])
-        except (KeyError, SyntaxError):
+        except KeyError, SyntaxError:
             raise CalibError("it is damaged, or is not an Excel workbook.") from None
 
 

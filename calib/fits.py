@@ -111,7 +111,7 @@ class Fit(Settings):
             version = fields["format"]
         except OSError as error:
             raise CalibError(f"Cannot read the fit {path}: {error.strerror}.") from None
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise CalibError(f"{path} is not a fit, which is a JSON object with a 'format'.") from None
         if version != FORMAT:
             raise CalibError(f"{path} has fit format {version!r}, and this calib reads format {FORMAT}.")

@@ -102,7 +102,7 @@ def read_confidence(text: str, scale: float | None = None) -> float | None:
 def _json_as_lines(found: re.Match[str]) -> str:
     try:
         fields = json.loads(found[0], parse_float=str, parse_int=str)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return found[0]
     wanted = [name for name in fields if re.search("answer|confidence", name, re.I)]
     return "".join(f"\n{name}: {fields[name]}\n" for name in wanted if fields[name] is not None) or found[0]

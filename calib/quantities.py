@@ -41,7 +41,7 @@ class Quantity:
         precise = "/" not in self.written and last_place < 1 and abs(self.value) >= 10 * last_place
         return precise and abs(self.value - exact) <= last_place / 2
 
-    def answers(self, gold: "Quantity") -> bool:
+    def answers(self, gold: Quantity) -> bool:
         """A number without a unit takes the other's: 25% is 25 or 0.25, and $0.05 is 0.05 or 5."""
         if self.value == gold.value:
             return True

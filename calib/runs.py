@@ -20,7 +20,7 @@ from calib.store import Record, Store
 from calib.study_file import load_study
 from calib.subjects import Subjects
 
-Plan = Callable[["Run"], list[Step]]
+type Plan = Callable[[Run], list[Step]]
 
 
 class Run:

@@ -25,16 +25,16 @@ class Step:
     item: Item
     settings: dict[str, Any]  # all that changes its result, and nothing else
     tokens: int  # a guess at its cost
-    source: "Step | None" = None  # the step, on the same question, whose chain it starts from
-    examples: tuple["Step", ...] = ()  # steps on other questions, passed on as (question, record) pairs
+    source: Step | None = None  # the step, on the same question, whose chain it starts from
+    examples: tuple[Step, ...] = ()  # steps on other questions, passed on as (question, record) pairs
     labels: dict[str, Any] = field(default_factory=dict)  # columns for its rows; they change no result
 
     @property
-    def needs(self) -> tuple["Step", ...]:
+    def needs(self) -> tuple[Step, ...]:
         return (self.source, *self.examples) if self.source else self.examples
 
     @property
-    def root(self) -> "Step":
+    def root(self) -> Step:
         return self.source.root if self.source else self
 
     @cached_property

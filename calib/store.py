@@ -93,7 +93,7 @@ def _read(path: Path) -> Iterator[Record]:
             try:
                 record = json.loads(line)
                 version, _ = record["format"], record["key"]
-            except (ValueError, KeyError, TypeError):
+            except ValueError, KeyError, TypeError:
                 raise CalibError(
                     f"{path}, line {number} is not a record. Delete it to have it redone."
                 ) from None

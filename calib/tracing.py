@@ -35,7 +35,7 @@ class Trace:
     assessment: Assessment | None = None  # what a fit makes of the chain
 
     @classmethod
-    def of(cls, run: Run, step: Step, fit: Fit | None = None) -> "Trace":
+    def of(cls, run: Run, step: Step, fit: Fit | None = None) -> Trace:
         """From a step that reads along a chain, which is computed if it is not recorded."""
         if fit:
             fit.check(step.root)

@@ -57,7 +57,7 @@ def _pairs(rows: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
     keys = [*SETTING, "question", "cluster", "level"]
     kept = [*keys, "seed", "answer", "wrong", "confidence"]
     pairs = rows[kept].merge(others[kept], on=keys, suffixes=("", "_other"))
-    return pairs.assign(same=np.fromiter(map(agree, pairs.answer, pairs.answer_other), bool))
+    return pairs.assign(same=np.fromiter(map(agree, pairs.answer, pairs.answer_other, strict=True), bool))
 
 
 def _judge(pairs: pd.DataFrame, column: str, claim: str, above: float = 0) -> pd.DataFrame:

@@ -10,11 +10,10 @@ A task is a generator. It yields a list of requests and is sent their results, i
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from calib.errors import CalibError
 
-T = TypeVar("T")
 Finish = Literal["stop", "end", "length"]  # a stop string, the end of the turn, or the cap
 
 
@@ -66,10 +65,10 @@ class Reply:
 
 
 Request = Generate | Score | Chat
-Task = Generator[list[Any], list[Any], T]
+type Task[T] = Generator[list[Any], list[Any], T]
 
 
-def together(tasks: Iterable[Task[T]]) -> Task[list[T]]:
+def together[T](tasks: Iterable[Task[T]]) -> Task[list[T]]:
     """Run tasks side by side, so that their requests share batches, and return their results in order."""
     running = dict(enumerate(tasks))
     inbox: dict[int, Any] = dict.fromkeys(running)
@@ -159,7 +158,7 @@ class Engine(ABC):
             for job in jobs:
                 self.release(job)
 
-    def finish(self, task: Task[T]) -> T:
+    def finish[T](self, task: Task[T]) -> T:
         """Run one task and return its result."""
         [result] = (result for finished in self.run([task]) for result in finished)
         return result

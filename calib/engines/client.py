@@ -7,7 +7,7 @@ import random
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 import openai
@@ -15,7 +15,6 @@ import openai
 from calib.errors import CalibError, RequestError
 from calib.study import Model
 
-T = TypeVar("T")
 OPENAI_URL = "https://api.openai.com/v1"
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 60.0  # seconds; the pause doubles with each try
 TRIES, TRIES_WHEN_BUSY = 5, 12
@@ -65,7 +64,7 @@ class Client:
         if address.hostname != urlsplit(OPENAI_URL).hostname:
             self.sdk.organization = self.sdk.project = None
 
-    async def ask(
+    async def ask[T](
         self, path: str, body: dict[str, Any] | None, read: Callable[[Any], T], patience: float
     ) -> T:
         """POST `body`, or GET without one. A reply that `read` cannot use is asked for again."""

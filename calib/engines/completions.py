@@ -34,7 +34,7 @@ class CompletionsEngine(ServerEngine):
             return await self.server.generate(request)
         return along(request.paths, await self.server.read_tree(request))
 
-    async def _identify(self) -> "VllmServer | LlamaServer":
+    async def _identify(self) -> VllmServer | LlamaServer:
         """Check the served model and its tokenizer, and learn its context."""
         name, host = self.model.id, self.client.host
 

@@ -5,13 +5,12 @@ import threading
 from abc import abstractmethod
 from collections.abc import Callable, Coroutine
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from typing import Any, TypeVar
+from typing import Any
 
 from calib.engines.base import Engine, Job, Ticket
 from calib.engines.client import Client
 from calib.study import Model
 
-T = TypeVar("T")
 PATIENCE = 600  # seconds to wait for a reply, plus one for each token that it may hold
 
 
@@ -30,13 +29,13 @@ class ServerEngine(Engine):
     async def answer(self, request: Any) -> Any:
         """The result of one request."""
 
-    async def post(self, path: str, fields: dict[str, Any], read: Callable[[Any], T], cap: int) -> T:
+    async def post[T](self, path: str, fields: dict[str, Any], read: Callable[[Any], T], cap: int) -> T:
         """Ask for up to `cap` tokens, with the study's options laid over `fields`."""
         fields = {"model": self.model.id} | fields | self.model.engine.options
         body = {name: value for name, value in fields.items() if value not in (None, "omit")}
         return await self.client.ask(path, body, read, PATIENCE + cap)
 
-    def start(self, work: Coroutine[Any, Any, T]) -> Future[T]:
+    def start[T](self, work: Coroutine[Any, Any, T]) -> Future[T]:
         return asyncio.run_coroutine_threadsafe(work, self.loop)
 
     def has_room(self, jobs: int) -> bool:

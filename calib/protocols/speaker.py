@@ -53,7 +53,7 @@ class Speaker:
         turns = [self._disarm(text) for text in (instructions, subject, *later)]
         ids = self._render(self.messages(*turns))
         blank = self._render(self.messages(turns[0], ANCHOR))
-        return Opening(ids, sum(takewhile(bool, map(eq, ids, blank))))
+        return Opening(ids, sum(takewhile(bool, map(eq, ids, blank, strict=False))))
 
     def _render(self, messages: list[dict[str, str]]) -> list[int]:
         try:

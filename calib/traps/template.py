@@ -3,9 +3,7 @@
 import random
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import NamedTuple, TypeVar
-
-T = TypeVar("T")
+from typing import NamedTuple
 
 
 class Draw:
@@ -17,7 +15,7 @@ class Draw:
     def __call__(self, low: int, high: int, step: int = 1) -> int:
         return self.pick(range(low, high + 1, step))
 
-    def pick(self, choices: Sequence[T]) -> T:
+    def pick[T](self, choices: Sequence[T]) -> T:
         return choices[int(self._random() * len(choices))]
 
     def name(self) -> str:

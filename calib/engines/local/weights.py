@@ -41,7 +41,7 @@ def free_memory() -> float:
 def within_memory() -> Iterator[None]:
     try:
         yield
-    except (torch.OutOfMemoryError, MemoryError):
+    except torch.OutOfMemoryError, MemoryError:
         raise CalibError(
             "Out of memory. Finished work is kept: lower engine.cache_gb, and run again."
         ) from None
