@@ -30,6 +30,7 @@ record: .venv/local  ## Add what the recorded study lacks to data/recorded
 	$(BIN)/calib run --study recorded --out data/recorded
 
 .venv/pyvenv.cfg: .python-version
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 14) or sys.exit("calib needs Python 3.14+: make PYTHON=python3.14")'
 	$(PYTHON) -m venv --clear .venv
 
 .venv/base: .venv/pyvenv.cfg pyproject.toml constraints.txt

@@ -44,7 +44,7 @@ def compare_texts(run: Run) -> None:
     chains = [tokenizer.decode(result["chain"]) for result in theirs]
     replies = [reply for result in theirs for reply in result["replies"]]
     lines = [tokenizer.decode(tokenizer.encode(line), skip_special_tokens=True).strip() for line in ours.line]
-    same = [reply.strip().startswith(line) for reply, line in zip(replies, lines, strict=True)]
+    same = [reply.strip().startswith(line) for reply, line in zip(replies, lines, strict=True) if line]
     print(f"Same chain: {sum(ours.chain[::11] == chains)} of {len(chains)}")
     print(f"Same answer line: {sum(same)} of {len(same)}", flush=True)
 

@@ -39,7 +39,7 @@ class Scores:
         results = {name: json.loads(frame.to_json(orient="records")) for name, frame in frames.items()}
         return json.dumps({**results, "unreadable": len(self.unreadable)}, indent=2)
 
-    def plot(self) -> Figure:
+    def plot(self) -> "Figure":  # noqa: UP037  # unquoted, inspect.signature would fail on it
         """The reliability plot, with a series for each group."""
         from calib.plots.glyphs import legible
         from calib.plots.reliability import reliability

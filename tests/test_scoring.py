@@ -1,3 +1,4 @@
+import inspect
 import json
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from calib.errors import CalibError
 from calib.logs import read_log
-from calib.scoring import score
+from calib.scoring import Scores, score
 
 
 @pytest.fixture(scope="module")
@@ -143,3 +144,7 @@ def test_faults_are_named(log, change, arguments, message):
 def test_scoring_needs_no_torch():
     code = "import sys, calib.scoring; print({'torch', 'datasets'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_notebook_can_show_the_signature_of_plot():
+    assert list(inspect.signature(Scores.plot).parameters) == ["self"]
