@@ -32,11 +32,15 @@ def with_vllm(model: Model) -> Generate:
 
 
 def with_transformers(model: Model, batch: int = 16) -> Generate:
-    import torch
     from transformers import AutoModelForCausalLM
 
-    tokenizer, device = load_tokenizer(model), torch.accelerator.current_accelerator(True) or "cpu"
-    network = AutoModelForCausalLM.from_pretrained(model.id, dtype=model.dtype).to(device)
+    from calib.engines.local.linear import pack
+    from calib.engines.local.weights import DEVICE, EMULATED
+
+    tokenizer = load_tokenizer(model)
+    network = AutoModelForCausalLM.from_pretrained(model.id, dtype=model.dtype).to(DEVICE)
+    if EMULATED:  # lend it our matrix products, or the ratio would measure torch's emulation of bfloat16
+        pack(network.requires_grad_(False))
 
     def generate(prompts: list[list[int]], cap: int, stop: list[str]) -> list[list[int]]:
         order, found = sorted(range(len(prompts)), key=lambda index: len(prompts[index])), {}  # pads least
@@ -44,7 +48,7 @@ def with_transformers(model: Model, batch: int = 16) -> Generate:
             chosen = order[start : start + batch]
             inputs = tokenizer.pad(
                 {"input_ids": [prompts[i] for i in chosen]}, padding_side="left", return_tensors="pt"
-            ).to(device)
+            ).to(DEVICE)
             how = {
                 "do_sample": False,
                 "use_cache": True,

@@ -106,9 +106,9 @@ def baseline(out: Path, n: int, backend: Any) -> dict[str, Any]:
 
 
 def agreement(out: Path, n: int) -> dict[str, Any]:
-    """Our read-outs of the baseline's own chains, against the free text that it wrote at the same cuts."""
-    run = start(out, n)
-    steps, theirs = benchmark.plan(run), json.loads((out.parent / "vllm/baseline.json").read_text())
+    """Our read-outs of a baseline's own chains, against the free text that it wrote at the same cuts."""
+    run, written = start(out, n), out.parent / out.name.removesuffix("_agreement") / "baseline.json"
+    steps, theirs = benchmark.plan(run), json.loads(written.read_text())
     engine = loading.load(steps[0].subject.model)
 
     def compare(step: Any, their: dict[str, Any]) -> Any:

@@ -3,7 +3,7 @@
 Run it from the root of a clone.
 Each leg is a process, timed from start to exit: loading the model counts, and so do our notebooks.
 The variables BENCHMARK_MODEL, BENCHMARK_QUESTIONS, BENCHMARK_CAP and BENCHMARK_DTYPE change what is run.
-On a CPU without bfloat16 instructions choose float32, as the baselines emulate bfloat16 slowly.
+On a CPU without bfloat16 instructions, skip vLLM or choose float32, as it emulates bfloat16 slowly.
 """
 
 import argparse
@@ -52,10 +52,12 @@ def main() -> None:
         "our_vllm": ("our_vllm", n),
         "local_small": ("local", small),
         "generate": ("generate", small),
-        "agreement": ("agreement", min(n, 8)),
+        "vllm_agreement": ("agreement", min(n, 8)),
+        "generate_agreement": ("agreement", small),
     }
+    skipped = {*arguments.skip, *(f"{name}_agreement" for name in arguments.skip)}
     legs = {
-        folder: {} if folder in arguments.skip else leg(name, arguments.out / folder, size)
+        folder: {} if folder in skipped else leg(name, arguments.out / folder, size)
         for folder, (name, size) in plan.items()
     }
     for ours, theirs in (("local", "vllm"), ("our_vllm", "vllm"), ("local_small", "generate")):
