@@ -321,6 +321,7 @@ def test_a_cap_that_the_server_lowered_is_an_error(peer, connect):
 def test_openais_credentials_reach_another_host_only_when_named(peer, connect, monkeypatch):
     for name in "OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID":
         monkeypatch.setenv(name, KEY)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"Authorization: Bearer gateway-{KEY}\napi-key: {KEY}")
     ask(connect(), HELLO)
     assert KEY not in str(peer.seen[-1][0])
     ask(connect(api_key_env="OPENAI_API_KEY"), HELLO)

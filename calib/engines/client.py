@@ -63,6 +63,7 @@ class Client:
         )
         if address.hostname != urlsplit(OPENAI_URL).hostname:
             self.sdk.organization = self.sdk.project = None
+            self.sdk._custom_headers = {}  # from OPENAI_CUSTOM_HEADERS, which no argument turns off
 
     async def ask[T](
         self, path: str, body: dict[str, Any] | None, read: Callable[[Any], T], patience: float
