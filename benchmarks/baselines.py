@@ -52,6 +52,7 @@ def with_transformers(model: Model, batch: int = 16) -> Generate:
             how = {
                 "do_sample": False,
                 "use_cache": True,
+                "pad_token_id": tokenizer.pad_token_id,  # the generation config may name another
                 "stop_strings": stop or None,
                 "tokenizer": tokenizer,
             }
