@@ -6,6 +6,7 @@ tests/peers.sh supplies vLLM. CALIB_TEST_SERVER takes the URL of any server that
 import os
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -22,21 +23,28 @@ from calib.errors import CalibError
 CLASS_TOLERANCE = 0.002  # in probability
 LOGPROB_TOLERANCE = 0.02
 QUESTION = [{"role": "user", "content": "What is the capital of France?"}]
+IN_PROCESS = {
+    "peer_vllm": {},
+    "peer_parallel_pipeline": {"pipeline_parallel_size": 2, "enforce_eager": False},  # eager fails on a CPU
+    "peer_parallel_tensor": {"tensor_parallel_size": 3},  # the model has three key heads
+}
 
 
 def server_url():
     return os.environ.get("CALIB_TEST_SERVER") or pytest.skip("CALIB_TEST_SERVER is not set")
 
 
-@pytest.fixture(scope="module", params=["local", "loopback", "peer_vllm", "peer_server"])
+@pytest.fixture(scope="module", params=["local", "loopback", *IN_PROCESS, "peer_server"])
 def engine(request):
     if request.param == "local":
         yield local_engine()
         return
     with ExitStack() as stack:
-        if request.param == "peer_vllm":
+        if request.param in IN_PROCESS:
             pytest.importorskip("vllm")
-            settings = model("vllm", context=CONTEXT, options={"enforce_eager": True})
+            settings = model(
+                "vllm", context=CONTEXT, options={"enforce_eager": True} | IN_PROCESS[request.param]
+            )
         elif request.param == "peer_server":
             settings = model("completions", base_url=server_url())
         else:
@@ -183,3 +191,12 @@ def test_chat_on_the_peer_server(stock):
         assert (cut.text, cut.finish, cut.tokens) == ("The capital of", "length", 3)
         with pytest.raises(CalibError, match="context"):
             ask(engine, Chat([{"role": "user", "content": "word " * CONTEXT}], 3))
+
+
+@pytest.mark.parametrize("engine", ["peer_vllm"], indirect=True)
+def test_a_crash_of_vllm_is_a_clear_error(engine, stock, monkeypatch):
+    from vllm.v1.engine.exceptions import EngineDeadError
+
+    monkeypatch.setattr(engine.llm, "step", Mock(side_effect=EngineDeadError()))
+    with pytest.raises(CalibError, match="vLLM crashed"):
+        ask(engine, Generate(stock.prompt, 1))

@@ -6,6 +6,7 @@ from typing import Any
 
 from vllm import EngineArgs, LLMEngine, SamplingParams
 from vllm.sampling_params import RequestOutputKind
+from vllm.v1.engine.exceptions import EngineDeadError
 
 from calib.engines.base import Engine, Generate, Job, Score, Ticket
 from calib.engines.hub import end_tokens, load_tokenizer
@@ -86,8 +87,12 @@ class VllmEngine(Engine):
         seat.expected_tokens = max(seat.expected_tokens, len(request.prompt) - request.shared + new_tokens)
 
     def step(self) -> list[tuple[Ticket, Any]]:
+        try:
+            outputs = self.llm.step()
+        except EngineDeadError as error:
+            raise CalibError("vLLM crashed, and its log above says why. Finished work is kept.") from error
         ready = []
-        for output in self.llm.step():
+        for output in outputs:
             call = self.calls.pop(output.request_id)
             call.siblings.remove(output.request_id)
             self.seats[call.ticket[0]].calls.remove(output.request_id)
