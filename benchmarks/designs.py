@@ -19,7 +19,7 @@ from calib.experiments import better_confidence
 from calib.risk_control import THRESHOLDS
 from calib.runs import Run
 
-TUNING = {"questions": ["triviaqa_tuning", "nonambigqa_tuning"], "n": 30}
+TUNING = {"questions": ["triviaqa_tuning", "nonambigqa_tuning"], "n": 50}
 DOUBTS = re.compile(r"\b(?:wait|maybe|not sure|alternatively|might)\b", re.IGNORECASE)
 AT_THE_END = ["stated", "class_mean", "answer_probability", "log_length"]
 CONFIDENCES = {
