@@ -7,6 +7,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+from calib import costs
 from calib.engines import hub, loading
 from calib.engines.base import Engine, Task, check_length, together
 from calib.errors import CalibError, RequestError
@@ -65,7 +66,7 @@ class Runner:
             longest_first = sorted(
                 jobs.values(), key=lambda job: -job[0].tokens
             )  # so none ends up running alone
-            self.run(model, map(self._job, longest_first), len(jobs), sum(step.tokens for step in due))
+            self.run(model, map(self._job, longest_first), len(jobs), costs.expected(due, self.store))
             steps = [step for step in steps if step.name not in coming]
 
     def run(self, model: Model, tasks: Iterable[Task[Any]], count: int, tokens: int, verb: str = "") -> None:
@@ -136,5 +137,4 @@ class Runner:
                 self.store.add("prompts", text.name, {"text": text})
         needs = {"needs": [need.key(self.store) for need in step.needs]} if step.needs else {}
         self.store.add(step.kind, step.key(self.store) or "", step.provenance | needs | result)
-        spent = result.get("chain", {}).get("tokens", 0) + sum(r.get("cost", 0) for r in result["readouts"])
-        self._overestimate += step.tokens - spent
+        self._overestimate += step.tokens - costs.spent(step, self.store)
