@@ -9,6 +9,7 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from calib.engines.base import Generate, Score, together
+from calib.engines.local import tiles
 from calib.engines.local.paged import PagedEngine, serves_exactly
 from calib.engines.local.stock import StockEngine
 from calib.engines.local.weights import DEVICE
@@ -98,11 +99,13 @@ def test_logits_match_stock_transformers(architecture):
     assert check(stock, engine, map(chain_and_branches, (1, 2, 3))) == 12
 
 
-@pytest.mark.skipif(DEVICE.type != "cpu", reason="only a CPU has two ways")
-@pytest.mark.parametrize("few", [0, 10**6], ids=["products alone, as on a GPU", "sums alone"])
+@pytest.mark.skipif(DEVICE.type != "cpu", reason="only a CPU has several ways")
+@pytest.mark.parametrize(
+    "way", [("FEW", 0), ("FEW", 10**6), ("ONE_TILE", True)], ids=["products", "sums", "as on a GPU"]
+)
 @pytest.mark.parametrize("key_heads", [1, 2, 4])
-def test_either_way_of_reading_pages_matches_stock_transformers(monkeypatch, few, key_heads):
-    monkeypatch.setattr("calib.engines.local.attention.FEW", few)
+def test_each_way_of_reading_pages_matches_stock_transformers(monkeypatch, way, key_heads):
+    monkeypatch.setattr(tiles, *way)
     assert check(*build(num_key_value_heads=key_heads), map(chain_and_branches, (1, 2, 3))) == 12
 
 

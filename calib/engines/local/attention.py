@@ -5,6 +5,7 @@ with many read-outs. A token's results from its pages are then merged by log-sum
 The number of operations does not grow with the number of sequences.
 """
 
+from array import array
 from typing import Any
 
 import numpy as np
@@ -12,27 +13,20 @@ import torch
 from transformers import AttentionInterface
 
 from calib.engines.local.cache import PAGE, Cache
-from calib.engines.local.tiles import FEW, Products, Sums, Tile
+from calib.engines.local.tiles import lay_tiles
 
 NAME = "calib_paged"
+type Span = tuple[array[int], int]  # a sequence's slots, and how many of the last ones are new in this step
 
 
 class Plan:
     """One step's reads and writes, the same for every layer."""
 
-    def __init__(self, cache: Cache, heads: int, spans: list[tuple[list[int], int]]) -> None:
-        """Each span is a sequence's slots, and how many of the last ones are new in this step."""
+    def __init__(self, cache: Cache, heads: int, spans: list[Span]) -> None:
         self.cache, device = cache, cache.keys.device
         written = torch.tensor([slot for slots, new in spans for slot in slots[-new:]], device=device)
         self.page, self.offset = written // PAGE, written % PAGE
-        pages, rows, visible = _sightlines(spans)
-        readers = np.bincount(pages)[pages]
-        few = readers * heads <= FEW * cache.keys.shape[2]
-        sizes = np.where(few, -1, np.ceil(np.log2(readers)))
-        self.tiles: list[Tile] = []
-        for size in np.unique(sizes):
-            kind, mine = Sums if size < 0 else Products, sizes == size
-            self.tiles.append(kind(cache, heads, pages[mine], rows[mine], visible[mine]))
+        self.tiles = lay_tiles(cache, heads, *_sightlines(spans))
 
         # For each token and head, the places of its partial results, in one bag each.
         owner = np.concatenate([tile.owners for tile in self.tiles])
@@ -44,22 +38,25 @@ class Plan:
         )
 
 
-def _sightlines(spans: list[tuple[list[int], int]]) -> tuple[Any, Any, Any]:
+def _sightlines(spans: list[Span]) -> tuple[Any, Any, Any]:
     """Every (page, token) where the token sees part of the page, and which part; sorted by page."""
-    pages, rows, visible, row = [], [], [], 0
-    for slots, new in spans:
-        page, offset = np.divmod(np.array(slots), PAGE)
-        own, index = np.unique(page, return_inverse=True)
-        depth = np.full((len(own), PAGE), len(slots))
-        depth[index, offset] = np.arange(len(slots))
-        sees = depth <= np.arange(len(slots) - new, len(slots))[:, None, None]
-        token, index = np.nonzero(sees.any(2))
-        pages.append(own[index])
-        rows.append(row + token)
-        visible.append(sees[token, index])
-        row += new
-    order = np.argsort(np.concatenate(pages), kind="stable")
-    return np.concatenate(pages)[order], np.concatenate(rows)[order], np.concatenate(visible)[order]
+    lengths, new = np.array([(len(slots), new) for slots, new in spans]).T
+    slots, ends = np.concatenate([slots for slots, _ in spans]), np.cumsum(lengths)
+    page = slots // PAGE
+    enters = np.diff(page, prepend=-1) != 0  # where a sequence's stretch of a page begins
+    enters[ends - lengths] = True
+    [entries] = enters.nonzero()
+    depth = np.full((len(entries), PAGE), len(slots), np.int32)  # each slot's place in `slots`
+    depth[np.cumsum(enters) - 1, slots - page * PAGE] = np.arange(len(slots))
+
+    # Pair each stretch with each new token of its sequence, counted back from the last one.
+    span = np.searchsorted(ends, entries, "right")
+    stretch = np.repeat(np.arange(len(entries)), new[span])
+    back, span = np.cumsum(new[span])[stretch] - np.arange(len(stretch)), span[stretch]
+    pages, rows, places = page[entries[stretch]], np.cumsum(new)[span] - back, ends[span] - back
+    [kept] = (entries[stretch] <= places).nonzero()
+    kept = kept[np.argsort(pages[kept], kind="stable")]
+    return pages[kept], rows[kept], depth[stretch[kept]] <= places[kept, None]
 
 
 def attend(module: Any, query: Any, key: Any, value: Any, mask: Any, *, plan: Plan, **options: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from calib.engines.base import Ticket
-from calib.engines.local.attention import Plan
+from calib.engines.local.attention import Plan, Span
 from calib.engines.local.cache import Cache, Tree
 from calib.engines.local.cursors import Cursor
 
@@ -15,7 +15,7 @@ class Batch:
         self.cache = cache
         self.tokens: list[int] = []
         self.positions: list[int] = []
-        self.spans: list[tuple[list[int], int]] = []
+        self.spans: list[Span] = []
         self.rows: dict[int, int] = {}  # slot -> place in `tokens`
         self.ready: dict[Cursor, list[int]] = {}  # those that get logits, each with its guessed tokens
         self.starved = False  # whether a cursor found no free page
@@ -44,7 +44,7 @@ class Batch:
                 cursor, self.cache.add(tree, slots[-1] if slots else -1, ids[position]), ids[position]
             )
         if new:
-            self.spans.append((slots.copy(), new))
+            self.spans.append((slots[:], new))
         if len(slots) == len(ids):
             self.ready[cursor] = []
 
@@ -54,7 +54,7 @@ class Batch:
         if guess and not own.pages_short(len(guess)):
             for token in guess:
                 self._place(cursor, self.cache.add(own, cursor.slots[-1], token), token)
-            self.spans.append((cursor.slots.copy(), len(guess)))
+            self.spans.append((cursor.slots[:], len(guess)))
             self.ready[cursor] = guess
 
     def _place(self, cursor: Cursor, slot: int, token: int) -> None:

@@ -1,6 +1,7 @@
 """Requests in progress. A cursor is a token sequence that waits for the logits after its last token."""
 
 import random
+from array import array
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +15,7 @@ class Cursor:
     ticket: Ticket
     request: Any
     ids: list[int]
-    slots: list[int] = field(default_factory=list)  # where the cache holds each of the leading `ids`
+    slots: array[int] = field(default_factory=lambda: array("i"))  # where the cache holds the leading `ids`
     done: bool = False
 
     def remaining(self) -> int:
@@ -51,7 +52,8 @@ class Writer(Cursor):
     def advance(self, logits: Any, best: int) -> Generation | None:
         request, token = self.request, best
         if request.temperature:
-            cumulative = (logits.cpu().double() / request.temperature).softmax(0).cumsum(0)
+            exact = (logits.cpu() if logits.is_mps else logits).double()  # MPS has no float64
+            cumulative = (exact / request.temperature).softmax(0).cumsum(0)
             token = int(torch.searchsorted(cumulative, self.random.random() * cumulative[-1]))
         if token not in self.ends:
             self.ids.append(token)

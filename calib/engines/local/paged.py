@@ -139,7 +139,7 @@ class PagedEngine(Engine):
         while holding.trees:
             self.cache.drop(holding.trees.popitem()[1])
         for cursor in holding.cursors:
-            cursor.slots.clear()
+            del cursor.slots[:]
 
     def release(self, job: Job) -> None:
         self._forget(self.jobs.pop(job, Holding()))

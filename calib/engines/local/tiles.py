@@ -9,7 +9,9 @@ from calib.engines.local.cache import PAGE, Cache
 from calib.engines.local.weights import DEVICE
 
 HIDDEN = -1e4  # added to the scores of what a token may not see; finite, also in float16
-FEW = 16 if DEVICE.type == "cpu" else 0  # up to this many rows a page and key head, `Sums` is the faster
+FEW = 16  # on a CPU, `Sums` is the faster up to this many rows a page and key head
+ONE_TILE = DEVICE.type != "cpu"  # on a GPU, starting an operation takes longer than doing it
+COPYING = 16  # copying a page moves about as many bytes as this many readers of it do
 
 
 class Tile:
@@ -29,18 +31,18 @@ class Tile:
 
 
 class Products(Tile):
-    """Matrix products, for pages with about equally many readers, padded to the same number."""
+    """Matrix products of pages with `width` readers each: fewer are padded, and more take the page again."""
 
-    def __init__(self, cache: Cache, heads: int, pages: Any, tokens: Any, visible: Any) -> None:
-        chosen, first, counts = np.unique(pages, return_index=True, return_counts=True)
+    def __init__(self, cache: Cache, heads: int, pages: Any, tokens: Any, visible: Any, width: int) -> None:
+        seat = (np.arange(len(pages)) - np.searchsorted(pages, pages)) % width
+        chosen, group = pages[seat == 0], np.cumsum(seat == 0) - 1
         self.pages: Any = torch.from_numpy(chosen).to(cache.keys.device)
         self.copy: Any = None  # where the pages are gathered: fresh memory costs more than the copying
-        if 2 * len(chosen) > chosen[-1] + 1 - chosen[0]:  # reading idle pages costs less than copying
-            self.pages, chosen = slice(chosen[0], chosen[-1] + 1), np.arange(chosen[0], chosen[-1] + 1)
-        place = np.searchsorted(chosen, pages), np.arange(len(pages)) - np.repeat(first, counts)
-        readers = np.full((len(chosen), counts.max()), -1)
+        if np.diff(chosen).all() and 2 * len(chosen) > pages[-1] + 1 - pages[0]:
+            self.pages, group = slice(pages[0], pages[-1] + 1), pages - pages[0]  # idle pages cost less
+        readers = np.full((group[-1] + 1, width), -1)
         seen = np.zeros((*readers.shape, PAGE), bool)
-        readers[place], seen[place] = tokens, visible
+        readers[group, seat], seen[group, seat] = tokens, visible
         head = np.arange(heads).reshape(cache.keys.shape[2], 1, -1)
         super().__init__(cache, readers[:, None, :, None] * heads + head, seen[:, None, :, None])
 
@@ -70,3 +72,19 @@ class Sums(Tile):
         return torch.nn.functional.embedding_bag(
             self.indices[rows.shape[1]], layer.flatten(0, 2), mode="sum", per_sample_weights=rows
         )
+
+
+def lay_tiles(cache: Cache, heads: int, pages: Any, tokens: Any, visible: Any) -> list[Tile]:
+    """Share the triples out: among tiles of pages with about equally many readers, or all to one."""
+    counts = np.bincount(pages)
+    if ONE_TILE:
+        width = min((2**n for n in range(9)), key=lambda w: np.ceil(counts / w).sum() * (COPYING + w))
+        return [Products(cache, heads, pages, tokens, visible, width)]
+    readers = counts[pages]
+    sizes = np.where(readers * heads <= FEW * cache.keys.shape[2], -1, np.ceil(np.log2(readers)))
+    tiles: list[Tile] = []
+    for size in np.unique(sizes):
+        mine = sizes == size
+        share = cache, heads, pages[mine], tokens[mine], visible[mine]
+        tiles.append(Sums(*share) if size < 0 else Products(*share, readers[mine].max()))
+    return tiles
