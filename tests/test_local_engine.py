@@ -151,6 +151,25 @@ def test_nothing_is_read_twice():
     assert engine.tokens <= 150 + (8 + 11) + 2 * 70 + 2 * 3 * 3
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_requests_that_part_anywhere_match_stock_transformers(seed):
+    """Prompts that repeat, extend, cut short or leave one another, even at the opening's last token."""
+    choose = random.Random(seed)
+    prompts = [tokens(0, 4)]
+    for _ in range(15):
+        start = choose.choice(prompts)
+        prompts.append(
+            start[: choose.randint(3, len(start))] + choose.choices([2, 3], k=choose.randint(0, 3))
+        )
+    requests = [Generate(prompt, choose.choice([1, 3, 70]), logprobs=True, shared=4) for prompt in prompts]
+
+    def in_two_rounds():
+        first = yield from together(map(ask, requests[:8]))
+        return first + (yield from together(map(ask, requests[8:])))
+
+    assert check(*build(), [in_two_rounds(), in_two_rounds()]) == 32
+
+
 def test_samples_depend_on_the_seed_alone_and_follow_the_distribution():
     stock, engine = build()
     requests = [Generate(tokens(1, 9), 70, temperature=0.7, seed=seed) for seed in range(3)]

@@ -27,6 +27,9 @@ class Batch:
             cursor.slots,
             min(cursor.request.shared, len(cursor.request.prompt) - 1),
         )
+        if not slots:
+            slots.extend(own.follow_trail(ids[:-1]))
+            own.trail = ids, slots
         while len(slots) < len(ids):
             tree = opening if len(slots) < shared else own
             slot = tree.children.get((slots[-1] if slots else -1, ids[len(slots)]))

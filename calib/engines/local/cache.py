@@ -5,7 +5,10 @@ The opening that all questions share is a tree of its own, from which the jobs' 
 """
 
 import heapq
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress, count
+from operator import ne
 from typing import Any
 
 import torch
@@ -18,6 +21,13 @@ class Tree:
     pages: list[int] = field(default_factory=list)
     children: dict[tuple[int, int], int] = field(default_factory=dict)  # (parent's slot, token) -> slot
     size: int = 0
+    trail: tuple[Sequence[int], Sequence[int]] = ((), ())  # the last request's tokens and slots
+
+    def follow_trail(self, tokens: Sequence[int]) -> Sequence[int]:
+        """The slots of the leading `tokens` that the last request had too: no need to walk from the root."""
+        last, slots = self.trail
+        parting = next(compress(count(), map(ne, tokens, last, strict=False)), len(tokens))
+        return slots[:parting]
 
     def pages_short(self, tokens: int) -> int:
         """How many more pages it needs to hold that many more tokens."""
