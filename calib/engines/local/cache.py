@@ -26,7 +26,7 @@ class Tree:
     def follow_trail(self, tokens: Sequence[int]) -> Sequence[int]:
         """The slots of the leading `tokens` that the last request had too: no need to walk from the root."""
         last, slots = self.trail
-        parting = next(compress(count(), map(ne, tokens, last, strict=False)), len(tokens))
+        parting = next(compress(count(), map(ne, tokens, last, strict=False)), min(len(tokens), len(last)))
         return slots[:parting]
 
     def pages_short(self, tokens: int) -> int:
