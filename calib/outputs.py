@@ -25,6 +25,7 @@ def with_intervals(table: pd.DataFrame) -> pd.DataFrame:
 
 def _rounded(value: float) -> str:
     """A fourth place shows which side of 0 a small number is on."""
+    value = round(value, 12)  # so that a tie falls the same way, in whatever order it was summed
     return f"{value:.4f}" if 0.00005 < abs(value) < 0.0005 else f"{value:.3f}"
 
 
