@@ -151,6 +151,24 @@ def test_replies_that_skip_their_reasoning_are_counted():
     ]
 
 
+@pytest.mark.parametrize(
+    ("answer", "confidence", "echoed"),
+    [
+        ("1/11", 0.0909, 1),
+        ("1/64", 0.984375, 1),
+        ("93.75%", 0.9375, 1),
+        ("1/26", 0.9231, 0),
+        ("$0.05", 0.95, 0),
+        ("Paris", 0.9375, 0),
+        (None, 0.9375, 0),
+        ("1/11", None, 0),
+    ],
+)
+def test_a_confidence_that_repeats_the_answer_is_counted(answer, confidence, echoed):
+    rows = replies(("none", 1, answer, confidence), ("none", 2, "4", 0.9))
+    assert drift.budget_table(rows).echoed.tolist() == [echoed]
+
+
 def test_drift_is_drawn_on_one_scale():
     rows = replies(("none", 1, "5", 0.96), ("light", 1, "4", 0.92), questions=2)
     panels = plot_drift(drift.budget_table(rows), "Budget").axes

@@ -6,6 +6,8 @@ from calib import published, trends, verdicts
 from calib.analysis.tables import SETTING, summary
 from calib.bootstrap import groups
 from calib.calibration import metrics
+from calib.quantities import bare_number
+from calib.spelling import tokens
 from calib.stop_rules import GRID
 
 CONFIDENT = 0.9
@@ -15,7 +17,7 @@ SPREAD = ["accuracy", "ece", "overconfidence"]
 def budget_table(rows: pd.DataFrame) -> pd.DataFrame:
     """Metrics for each instructed budget over all its `replies`, with their standard deviation over seeds.
 
-    The `direct` replies gave their answer before any reasoning.
+    The `direct` replies gave their answer before any reasoning, and the `echoed` ones repeat it as their confidence.
     """
     by = [*SETTING, "budget"]
     by_seed = pd.DataFrame(
@@ -23,13 +25,24 @@ def budget_table(rows: pd.DataFrame) -> pd.DataFrame:
         columns=[*by, *SPREAD],
     )
     spread = by_seed.groupby(by)[SPREAD].std().add_suffix("_std").astype(float)
-    sizes = rows.groupby(by).agg(
+    echoed = list(map(_echoes, rows.answer.fillna(""), rows.confidence.astype(float), strict=True))
+    flagged = rows.assign(direct=rows.tokens == 0, echoed=echoed)
+    sizes = flagged.groupby(by).agg(
         seeds=("seed", "nunique"),
         replies=("seed", "size"),
-        direct=("tokens", lambda tokens: (tokens == 0).sum()),
+        direct=("direct", "sum"),
+        echoed=("echoed", "sum"),
         tokens=("tokens", "mean"),
     )
     return summary(rows, "budget").join(spread, on=by).join(sizes, on=by)
+
+
+def _echoes(answer: str, confidence: float) -> bool:
+    """Whether the confidence is the answer, or one minus it. A round one, such as 0.95, may be so by chance."""
+    number = bare_number(tokens(answer))
+    if not number or round(confidence, 2) == confidence:
+        return False
+    return any(abs(number.value - share) < 0.001 for share in (confidence, 1 - confidence))
 
 
 def doubling(cap: int) -> list[int]:
