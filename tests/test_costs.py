@@ -40,3 +40,11 @@ def test_a_recorded_chain_is_read_again_once(run):
     assert costs.expected(starts, run.store) == 2 * 16
     record(run, chain, 600)
     assert costs.expected(starts, run.store) == 2 * 16 + 600
+
+
+def test_the_guess_for_rewrites_is_near_what_the_recorded_ones_took(tmp_path):
+    run = Run("recorded", out=tmp_path, offline=True)
+    readings = [step for step in ablations.plan(run) if step.labels["condition"] in ablations.REWRITES]
+    for steps in (readings, [step.source for step in readings]):
+        spent = sum(costs.spent(step, run.store) for step in steps)
+        assert sum(step.tokens for step in steps) == pytest.approx(spent, rel=0.3)

@@ -27,8 +27,8 @@ def _conditions(run: Run, original: Step) -> list[Step]:
 
     def rewritten(name: str, label: str) -> Step:
         settings = {"instructions": prompt(name, label=label), "label": label, "assessment": assessment}
-        source = Step("rewrites", rewrite, rewriter, item, settings, length * 5 // 4, original)
-        return Step("ablations", read_rewrite, subject, item, {"instructions": asked}, length // 2, source)
+        source = Step("rewrites", rewrite, rewriter, item, settings, length, original)
+        return Step("ablations", read_rewrite, subject, item, {"instructions": asked}, length // 4, source)
 
     steps = {
         "original": original,
