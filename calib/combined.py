@@ -18,6 +18,7 @@ from calib.study import Settings
 
 FOLDS = 10
 MIN_QUESTIONS = 20  # to fit on
+PLACES = 9  # of a weight; later ones differ between CPUs
 
 
 class Logistic(Settings):
@@ -41,8 +42,9 @@ class Logistic(Settings):
         spread[spread < 1e-9] = np.inf  # a signal that never varies gets no weight
         model = LogisticRegression().fit((values - mean) / spread, correct, sample_weight=weight)
         slopes = model.coef_[0] / spread
+        intercept = model.intercept_[0] - slopes @ mean
         return cls(
-            intercept=model.intercept_[0] - slopes @ mean, weights=dict(zip(names, slopes, strict=True))
+            intercept=intercept.round(PLACES), weights=dict(zip(names, slopes.round(PLACES), strict=True))
         )
 
     def __call__(self, signals: pd.DataFrame | Mapping[str, float]) -> Any:

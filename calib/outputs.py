@@ -52,10 +52,11 @@ def save_table(table: pd.DataFrame, folder: Path, name: str) -> None:
 
 
 def save_figure(figure: Any, folder: Path, name: str) -> Path:
-    """As PDF and PNG. Returns the PNG's path."""
+    """As PNG and PDF, in one layout, which the figure then keeps. Returns the PNG's path."""
     folder.mkdir(parents=True, exist_ok=True)
-    figure.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
     figure.savefig(png := folder / f"{name}.png", dpi=120)
+    figure.set_layout_engine(None)  # laying it out takes longer than drawing it
+    figure.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
     return png
 
 

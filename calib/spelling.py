@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from decimal import Decimal
+from functools import lru_cache
 
 Rules = list[tuple[str, str | Callable[[re.Match[str]], str]]]
 
@@ -97,12 +98,17 @@ _IN_DIGITS: Rules = [
 
 def tokens(text: str) -> list[str]:
     """The words, numbers and marks of an answer. Quotes, and hyphens in words, are dropped."""
+    return _respelled(text).split()
+
+
+@lru_cache(maxsize=4096)  # an answer is compared with many others
+def _respelled(text: str) -> str:
     text = _rewrite(text, _BEFORE_FOLDING)
     text = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.translate(_PLAIN)).casefold())
     text = " ".join(text.translate(_PLAIN).split())
     text = _rewrite(text, _LATEX + _NUMERALS + _DATES + _ABBREVIATIONS)
     text = _rewrite(" ".join(_TOKEN.findall(text)), _IN_WORDS)
-    return _rewrite(" ".join(_in_digits(text.split())), _IN_DIGITS).split()
+    return _rewrite(" ".join(_in_digits(text.split())), _IN_DIGITS)
 
 
 def _rewrite(text: str, rules: Rules) -> str:

@@ -97,8 +97,9 @@ def live_beside_replay(live: pd.DataFrame, checkpoints: pd.DataFrame, delta: flo
 
 def _chains(checkpoints: pd.DataFrame) -> Chains:
     chains: dict[tuple[str, ...], list[Checkpoint]] = {}
-    for values in checkpoints.itertuples(index=False):
-        row = dict(zip(checkpoints.columns, values, strict=True))
+    names = list(checkpoints.columns)
+    for values in checkpoints.to_numpy(object).tolist():
+        row = dict(zip(names, values, strict=True))
         chains.setdefault(tuple(row[name] for name in (*SETTING, "question")), []).append(row)
     return list(chains.values())
 

@@ -1,14 +1,11 @@
 """`calib run`: compute the notebooks' records in one pass, then execute the notebooks on them."""
 
-import logging
 from argparse import Namespace
-from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from calib.commands import parameters
-from calib.errors import CalibError
+from calib.commands.execution import executed
 from calib.experiments import experiment_of, find_notebook, needs
 from calib.outputs import headline
 from calib.pages.report import write_report
@@ -36,10 +33,9 @@ def main(arguments: Namespace) -> None:
         waiting = f" {left:,} steps wait for other shards' records: run it again after them." if left else ""
         print(f"This shard is done.{waiting} When all are, run without --shard for the notebooks.")
         return
-    for notebook, planned in plans.items():
+    for notebook in executed(notebooks, run.out, given):
         tables = [run.out / f"{name}.csv" for name in experiment_of(notebook).TABLES]
-        execute(notebook, run.out, given)
-        for table in (table for table in tables if planned and table.exists()):
+        for table in (table for table in tables if plans[notebook] and table.exists()):
             print(f"\n{table}\n{headline(pd.read_csv(table)).to_string(index=False)}", flush=True)
     print(f"\nReport: {write_report(run, steps)}")
     if ungraded := len(run.ungraded(steps)):
@@ -60,22 +56,3 @@ def estimate(run: Run, steps: list[Step]) -> str:
     total = f"{table.missing.sum():,} records are missing: about {table.estimated_tokens.sum():,} tokens."
     judging = run.study.judge and f"\n{run.study.judge.id} also judges each new answer that the rules doubt."
     return f"{table.to_string(index=False)}\n{total} {ungraded}{judging or ''}"
-
-
-def execute(notebook: Path, out: Path, given: dict[str, Any]) -> None:
-    import papermill
-    from traitlets.config import Config
-
-    kernel = Config(
-        KernelManager={"transport_encryption": "auto"},
-        NotebookClient={"extra_arguments": ["--log-level=CRITICAL"]},
-    )
-    (out / "notebooks").mkdir(parents=True, exist_ok=True)
-    logging.getLogger("papermill").setLevel(logging.ERROR)
-    target = out / "notebooks" / notebook.name
-    try:
-        papermill.execute_notebook(
-            notebook, target, given, progress_bar=False, request_save_on_cell_execute=False, config=kernel
-        )
-    except papermill.PapermillExecutionError as error:
-        raise CalibError(f"{target} stopped with {error.ename}: {error.evalue}") from None

@@ -8,7 +8,9 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
 
-sns.set_theme(context="notebook", style="whitegrid", palette="colorblind", rc={"text.parse_math": False})
+# A title at a fixed height saves measuring every tick label at each draw.
+RC = {"text.parse_math": False, "axes.titley": 1.0}
+sns.set_theme(context="notebook", style="whitegrid", palette="colorblind", rc=RC)
 MODES = {"think": "thinking", "no_think": "non-thinking"}
 
 
