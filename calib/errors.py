@@ -13,6 +13,10 @@ class RequestError(CalibError):
     """A server's fault that may lie with one request, so that others can still succeed."""
 
 
+class BusyFolderError(CalibError):
+    """Another process is writing the records that this one needs to write."""
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or else lists them all."""
     names = list(known)

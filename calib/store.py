@@ -12,7 +12,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from calib.errors import CalibError
+from calib.errors import BusyFolderError, CalibError
 
 FORMAT = 1
 Record = dict[str, Any]
@@ -62,7 +62,7 @@ class Store:
         try:
             lock.acquire()
         except Timeout:
-            raise CalibError(
+            raise BusyFolderError(
                 f"Another run is writing to {self.folder}. Wait for it, choose another folder, "
                 "or give each run its own --shard."
             ) from None
