@@ -66,3 +66,13 @@ def test_two_notebooks_that_both_need_to_record_take_turns(tmp_path, monkeypatch
     pair = [notebook(tmp_path, f"{own}.ipynb", WRITE.format(own)) for own in "ab"]
     assert list(executed(pair, tmp_path, {"out": str(tmp_path)})) == pair
     assert sorted((tmp_path / "wrote").read_text()) == ["a", "b"]
+
+
+def test_a_fault_outside_any_cell_does_not_stop_the_rest(tmp_path, capsys):
+    pair = [notebook(tmp_path, f"{n}.ipynb", "6 * 7") for n in "ab"]
+    (tmp_path / "notebooks/a.ipynb").mkdir(parents=True)
+    finished = []
+    with pytest.raises(CalibError, match=r"^a failed"):
+        finished.extend(executed(pair, tmp_path, {}))
+    assert finished == pair[1:]
+    assert "a.ipynb could not run: IsADirectoryError" in capsys.readouterr().err

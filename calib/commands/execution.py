@@ -65,4 +65,6 @@ def _execute(notebook: Path, out: Path, given: dict[str, Any]) -> Fault | None:
         return Fault(f"{target} stopped with {error.ename}: {error.evalue}", crowded=busy)
     except DeadKernelError:
         return Fault(f"The kernel of {notebook.name} died, perhaps for lack of memory.", crowded=True)
+    except Exception as error:  # whatever stops this notebook, the others go on
+        return Fault(f"{notebook.name} could not run: {type(error).__name__}: {error}", crowded=False)
     return None
